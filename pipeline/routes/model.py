@@ -1,0 +1,47 @@
+"""What route detection takes and gives."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pyarrow as pa
+
+Method = Literal["evidence", "tfidf"]
+
+# Bit i of the `methods` column stands for HTTP_METHODS[i].
+HTTP_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
+
+# Answers that say there is no such route: they count in the `missing` column.
+MISSING_STATUSES = (400, 404, 405, 414, 421, 444, 501)
+
+# One row for each distinct (application, url). A log that lacks methods or statuses has zeros.
+URL_SCHEMA = pa.schema(
+    [
+        ("application", pa.string()),
+        ("url", pa.string()),
+        ("requests", pa.int64()),
+        ("methods", pa.int64()),
+        ("served", pa.int64()),  # requests answered 2xx or 304
+        ("missing", pa.int64()),
+    ]
+)
+
+# `learn_routes` needs only an application's best-scored parts; the others count as near zero.
+MAX_SCORED_PARTS = 20_000
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A dynamic part of a route. No field holds a value from the log."""
+
+    name: str
+    kind: str  # "integer", "uuid", "date", "slug", "path" (spans segments), ...
+    reason: str  # why the part was judged dynamic
+
+
+@dataclass(frozen=True)
+class Route:
+    template: str
+    name: str
+    regex: str
+    parameters: tuple[Parameter, ...] = ()
+    declared: bool = False  # given by the user, not learnt
