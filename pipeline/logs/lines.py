@@ -1,0 +1,62 @@
+"""Reading a block of whole lines in a known format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from pipeline.arrays.kernel import Bools, Bytes, Int32s
+from pipeline.arrays.strings import padded
+from pipeline.logs import layouts
+from pipeline.logs.names import QUERY, URL
+from pipeline.logs.records import Field, Records, read_requests
+from pipeline.logs.scan_json import unescape
+from pipeline.logs.spans import empty_spans, line_bounds
+
+Scan = Callable[[Bytes, Int32s, Int32s], Bools]
+
+_SCANS: dict[str, Scan] = {
+    "combined": layouts.combined,
+    "alb": layouts.alb,
+    "elb": layouts.elb,
+    "envoy": layouts.envoy,
+    "json": layouts.json_lines,
+    "list": layouts.url_list,
+}
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Lines or rows count from 0. Blank ones and comments are neither requests nor rejects."""
+
+    requests: pa.Table
+    lines: int
+    unparsed: Bools  # not in the format
+    without_url: Bools  # in the format, such as a connection that timed out or a TLS probe
+    assumed_units: set[str]
+
+
+class LineParser:
+    """Give it one file's blocks in order, since a W3C directive holds until the next."""
+
+    def __init__(self, log_format: str, latency_unit: str | None = None) -> None:
+        self._format, self._latency_unit = log_format, latency_unit
+        self._scan = layouts.W3c() if log_format == "w3c" else _SCANS[log_format]
+
+    def parse(self, block: bytes | memoryview) -> Parsed:
+        data = padded(block)
+        lines = line_bounds(data)
+        is_record = (lines[:, 0] < lines[:, 1]) & (data[lines[:, 0]] != ord("#"))
+        spans = empty_spans(len(lines))
+        fits = self._scan(data, lines, spans) & is_record
+        records = Records.from_spans(data, spans)
+        if self._format == "json":
+            for role in (URL, QUERY):
+                values, places = records.fields[role]
+                records.fields[role] = Field(unescape(values), places)
+        found = read_requests(records, fits, self._latency_unit)
+        if self._format == "list":
+            fits = found.kept
+        return Parsed(
+            found.table, len(lines), is_record & ~fits, fits & ~found.kept, found.assumed_units
+        )

@@ -1,0 +1,79 @@
+"""Reading requests from the rows of a CSV or Parquet table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.arrays.kernel import Int64s
+from pipeline.arrays.strings import unpack
+from pipeline.errors import InputError
+from pipeline.logs import names
+from pipeline.logs.lines import Parsed
+from pipeline.logs.names import METHOD, ROLES, URL
+from pipeline.logs.records import Field, Records, read_requests
+from pipeline.logs.spans import END, RANK, START, empty_spans, split_request_lines
+
+
+class TableParser:
+    def __init__(
+        self, source: str, header: Sequence[str], url_column: str | None, latency_unit: str | None
+    ) -> None:
+        self._chosen = names.choose(header, url_column)
+        if URL not in self._chosen:
+            raise InputError(
+                f"{source} has no column named {url_column or 'url'}. Its columns are "
+                f"{', '.join(header)}. Name the one that holds the URLs with --url-column."
+            )
+        self._header, self._latency_unit = header, latency_unit
+        self._weight = next((c for c in header if names.fold(c) in names.WEIGHT_COLUMNS), None)
+
+    @property
+    def columns(self) -> list[str]:
+        """The only columns that `parse` needs."""
+        wanted = [self._header[position] for _, position in self._chosen.values()]
+        return [*wanted, self._weight] if self._weight else wanted
+
+    def parse(self, rows: pa.RecordBatch) -> Parsed:
+        fields = [Field.absent(len(rows))] * ROLES
+        spans, is_filled = empty_spans(len(rows)), np.zeros(len(rows), bool)
+        for role, (rank, position) in sorted(self._chosen.items()):
+            data, offsets = unpack(_as_bytes(rows[self._header[position]]))
+            spans[START, role], spans[END, role], spans[RANK, role] = (
+                offsets[:-1],
+                offsets[1:],
+                rank,
+            )
+            if role == URL:  # A cell may hold `GET /path HTTP/1.1`.
+                split_request_lines(data, spans, len(rows))
+                fields[METHOD] = Field.from_spans(data, *spans[:RANK, METHOD])
+            fields[role] = Field.from_spans(data, *spans[:RANK, role])
+            is_filled |= spans[START, role] < spans[END, role]
+        weights = _weights(rows[self._weight]) if self._weight else np.ones(len(rows), np.int64)
+        found = read_requests(
+            Records(fields, spans[RANK], weights), weights > 0, self._latency_unit
+        )
+        is_rejected = is_filled & ~found.kept
+        return Parsed(
+            found.table, len(rows), is_rejected, np.zeros(len(rows), bool), found.assumed_units
+        )
+
+
+def _as_bytes(column: pa.Array) -> pa.Array:
+    if pa.types.is_duration(column.type):
+        numbers = column.cast(pa.int64()).cast(pa.string())
+        column = pc.binary_join_element_wise(numbers, column.type.unit, "")
+    elif not (pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)):
+        column = column.cast(pa.string())
+    return column.cast(pa.binary()).fill_null(b"")
+
+
+def _weights(column: pa.Array) -> Int64s:
+    """Whole numbers, perhaps with thousands separators. Anything else is 0."""
+    digits = pc.replace_substring_regex(
+        column.cast(pa.string()), r"[.,]0{1,2}$|[\s,.'\pZ](\d{3})", r"\1"
+    )
+    digits = pc.utf8_trim_whitespace(digits)
+    is_number = pc.match_substring_regex(digits, r"^\d{1,12}$")
+    return np.asarray(pc.if_else(is_number, digits, None).cast(pa.int64()).fill_null(0))

@@ -1,0 +1,120 @@
+"""Traffic: one row for each distinct URL of an application, with the counts of its outcomes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.arrays.groups import column
+from pipeline.arrays.interner import intern
+from pipeline.arrays.kernel import Int64s
+from pipeline.logs import outcomes
+from pipeline.routes import HTTP_METHODS, MISSING_STATUSES, trim_queries
+
+SCHEMA = pa.schema(
+    [
+        ("application", pa.string()),
+        ("url", pa.string()),
+        ("outcomes", pa.list_(pa.int32())),
+        ("counts", pa.list_(pa.int64())),
+    ]
+)
+
+_METHOD_BITS = np.array(
+    [1 << HTTP_METHODS.index(name) if name in HTTP_METHODS else 0 for name in outcomes.METHODS]
+)
+_STATUSES = np.arange(1024)
+_IS_SERVED = (_STATUSES // 100 == 2) | (_STATUSES == 304)
+_IS_MISSING = np.isin(_STATUSES, MISSING_STATUSES)
+
+
+class Tallies(NamedTuple):
+    """How often the row or service `owners[i]` had the outcome `outcomes[i]`."""
+
+    owners: Int64s
+    outcomes: Int64s
+    counts: Int64s
+
+    @classmethod
+    def of(cls, traffic: pa.Table) -> "Tallies":
+        lists, counts = column(traffic, "outcomes"), column(traffic, "counts")
+        return cls(
+            np.repeat(np.arange(len(lists)), lists.value_lengths()),
+            np.asarray(lists.flatten(), np.int64),
+            np.asarray(counts.flatten()),
+        )
+
+    def regroup(self, new_owners: Int64s) -> "Tallies":
+        """Add up the tallies of owners that become one, and sort by the new owner."""
+        keys = new_owners.astype(np.int64)[self.owners] << outcomes.BITS | self.outcomes
+        keys, counts = outcomes.tally(keys, self.counts)
+        return Tallies(keys >> outcomes.BITS, keys & (1 << outcomes.BITS) - 1, counts)
+
+    def starts(self) -> Int64s:
+        """Where each owner's tallies begin."""
+        return np.flatnonzero(np.diff(self.owners, prepend=-1))
+
+
+def from_requests(requests: pa.Table) -> pa.Table:
+    applications, urls = (column(requests, name) for name in ("application", "url"))
+    urls = pa.DictionaryArray.from_arrays(urls.indices, trim_queries(urls.dictionary))
+    tallies = Tallies(
+        np.arange(len(requests)), requests["outcome"].to_numpy(), requests["requests"].to_numpy()
+    )
+    return _group(applications, urls, tallies)
+
+
+def merge(traffic: pa.Table) -> pa.Table:
+    """Make one row of all those with the same application and URL."""
+    applications, urls = (column(traffic, name) for name in ("application", "url"))
+    return _group(applications, urls, Tallies.of(traffic))
+
+
+def _group(applications: pa.Array, urls: pa.Array, tallies: Tallies) -> pa.Table:
+    if not len(urls):
+        return SCHEMA.empty_table()
+    (applications, application_of), (urls, url_of) = _number(applications), _number(urls)
+    pairs = None
+    if len(applications) > 1:
+        encoded = pa.array(url_of * len(applications) + application_of).dictionary_encode()
+        pairs, url_of = encoded.dictionary, encoded.indices.to_numpy()
+    tallies = tallies.regroup(url_of)
+    starts = tallies.starts()
+    kept = tallies.owners[starts]
+    url_rows, application_rows = np.divmod(
+        kept if pairs is None else pairs.to_numpy()[kept], len(applications)
+    )
+    offsets = np.append(starts, len(tallies.owners)).astype(np.int32)
+    columns = [
+        applications.take(application_rows),
+        urls.take(url_rows),
+        pa.ListArray.from_arrays(offsets, tallies.outcomes.astype(np.int32)),
+        pa.ListArray.from_arrays(offsets, tallies.counts),
+    ]
+    return pa.table(columns, schema=SCHEMA)
+
+
+def _number(values: pa.Array) -> tuple[pa.Array, Int64s]:
+    """The distinct values, and each value's place among them."""
+    if pa.types.is_dictionary(values.type):
+        distinct, places = _number(values.dictionary)
+        return distinct, places[values.indices.to_numpy()]
+    distinct, numbers = intern(values)
+    return distinct, numbers.astype(np.int64)
+
+
+def evidence(traffic: pa.Table) -> pa.Table:
+    """What route detection needs to know of each URL."""
+    tallies = Tallies.of(traffic)
+    starts, statuses = tallies.starts(), outcomes.statuses_of(tallies.outcomes)
+    methods = _METHOD_BITS[outcomes.methods_of(tallies.outcomes)]
+    return pa.table(
+        {
+            "application": traffic["application"],
+            "url": traffic["url"],
+            "requests": np.add.reduceat(tallies.counts, starts),
+            "methods": np.bitwise_or.reduceat(methods, starts),
+            "served": np.add.reduceat(tallies.counts * _IS_SERVED[statuses], starts),
+            "missing": np.add.reduceat(tallies.counts * _IS_MISSING[statuses], starts),
+        }
+    )
