@@ -1,0 +1,1 @@
+"""The `report.html` of each job: one page that needs no network."""
