@@ -30,7 +30,7 @@ class Parsed:
     """Lines or rows count from 0. Blank ones and comments are neither requests nor rejects."""
 
     requests: pa.Table
-    lines: int
+    kept: Bools  # gave a request
     unparsed: Bools  # not in the format
     without_url: Bools  # in the format, such as a connection that timed out or a TLS probe
     assumed_units: set[str]
@@ -58,5 +58,5 @@ class LineParser:
         if self._format == "list":
             fits = found.kept
         return Parsed(
-            found.table, len(lines), is_record & ~fits, fits & ~found.kept, found.assumed_units
+            found.table, found.kept, is_record & ~fits, fits & ~found.kept, found.assumed_units
         )

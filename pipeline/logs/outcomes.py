@@ -3,13 +3,12 @@
 Counts of outcomes add up exactly, so no summary depends on the order or the split of the input.
 """
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.arrays.kernel import Floats, Int64s
+from pipeline.logs.service import Figures
 
 # A method is the client's own text, so only these are ever shown.
 METHODS = (
@@ -17,7 +16,6 @@ METHODS = (
     *("QUERY", "PURGE", "PROPFIND", "PROPPATCH", "MKCOL", "COPY", "MOVE", "LOCK", "UNLOCK"),
     *("REPORT", "SEARCH"),
 )
-PERCENTILES = (50, 95, 99)
 BITS = 29
 
 _STATUS_SHIFT, _METHOD_SHIFT = 14, 24
@@ -82,35 +80,32 @@ def tally(keys: Int64s, counts: Int64s) -> tuple[Int64s, Int64s]:
     return distinct, totals
 
 
-def describe(outcomes: Int64s, counts: Int64s) -> dict[str, Any]:
-    """One service's figures. Those that its log does not hold are None."""
+def describe(outcomes: Int64s, counts: Int64s) -> Figures:
     methods, method_counts = tally(methods_of(outcomes), counts)
     statuses, status_counts = tally(statuses_of(outcomes), counts)
     answered = int(status_counts[statuses > 0].sum())
-    failed = int(status_counts[statuses // 100 == 5].sum())
-    refused = int(status_counts[statuses // 100 == 4].sum())
-    figures: dict[str, Any] = {
-        "methods": {
-            METHODS[methods[index]]: int(method_counts[index])
-            for index in np.argsort(-method_counts, kind="stable")
-            if methods[index]
-        },
-        "statuses": {
-            str(status): int(count)
-            for status, count in zip(statuses, status_counts, strict=True)
-            if status
-        },
-        "error_rate": failed / answered if answered else None,
-        "client_error_rate": refused / answered if answered else None,
-    }
     steps, step_counts = tally(outcomes & (1 << _STATUS_SHIFT) - 1, counts)
     timed = steps != _NO_LATENCY
     steps, reached = steps[timed], np.cumsum(step_counts[timed])
-    for percentile in PERCENTILES:
-        # The nearest rank: the smallest latency that this share of the requests did not exceed.
-        figures[f"p{percentile}_ms"] = (
-            _milliseconds(int(steps[np.searchsorted(reached * 100, reached[-1] * percentile)]))
-            if len(steps)
-            else None
-        )
-    return figures
+
+    def rate(hundreds: int) -> float | None:
+        found = int(status_counts[statuses // 100 == hundreds].sum())
+        return found / answered if answered else None
+
+    def percentile(rank: int) -> float | None:
+        """The smallest latency that this share of the requests did not exceed."""
+        if not len(steps):
+            return None
+        return _milliseconds(int(steps[np.searchsorted(reached * 100, reached[-1] * rank)]))
+
+    by_use = np.argsort(-method_counts, kind="stable")
+    return Figures(
+        requests=int(counts.sum()),
+        methods={METHODS[methods[i]]: int(method_counts[i]) for i in by_use if methods[i]},
+        statuses={str(statuses[i]): int(status_counts[i]) for i in np.flatnonzero(statuses)},
+        error_rate=rate(5),
+        client_error_rate=rate(4),
+        p50_ms=percentile(50),
+        p95_ms=percentile(95),
+        p99_ms=percentile(99),
+    )

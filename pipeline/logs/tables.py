@@ -56,7 +56,7 @@ class TableParser:
         )
         is_rejected = is_filled & ~found.kept
         return Parsed(
-            found.table, len(rows), is_rejected, np.zeros(len(rows), bool), found.assumed_units
+            found.table, found.kept, is_rejected, np.zeros(len(rows), bool), found.assumed_units
         )
 
 

@@ -61,37 +61,37 @@ def from_requests(requests: pa.Table) -> pa.Table:
     tallies = Tallies(
         np.arange(len(requests)), requests["outcome"].to_numpy(), requests["requests"].to_numpy()
     )
-    return _group(applications, urls, tallies)
+    return group(applications, urls, tallies)[0]
 
 
 def merge(traffic: pa.Table) -> pa.Table:
     """Make one row of all those with the same application and URL."""
     applications, urls = (column(traffic, name) for name in ("application", "url"))
-    return _group(applications, urls, Tallies.of(traffic))
+    return group(applications, urls, Tallies.of(traffic))[0]
 
 
-def _group(applications: pa.Array, urls: pa.Array, tallies: Tallies) -> pa.Table:
+def group(applications: pa.Array, urls: pa.Array, tallies: Tallies) -> tuple[pa.Table, Int64s]:
+    """Traffic with one row for each distinct pair, and for each a row that it came from."""
     if not len(urls):
-        return SCHEMA.empty_table()
+        return SCHEMA.empty_table(), np.zeros(0, np.int64)
     (applications, application_of), (urls, url_of) = _number(applications), _number(urls)
-    pairs = None
-    if len(applications) > 1:
-        encoded = pa.array(url_of * len(applications) + application_of).dictionary_encode()
-        pairs, url_of = encoded.dictionary, encoded.indices.to_numpy()
-    tallies = tallies.regroup(url_of)
+    group_of = url_of
+    if application_of.min() < application_of.max():
+        pairs = pa.array(url_of * len(applications) + application_of).dictionary_encode()
+        group_of = np.asarray(pairs.indices, np.int64)
+    tallies = tallies.regroup(group_of)
     starts = tallies.starts()
-    kept = tallies.owners[starts]
-    url_rows, application_rows = np.divmod(
-        kept if pairs is None else pairs.to_numpy()[kept], len(applications)
-    )
+    origins = np.empty(group_of.max() + 1, np.int64)
+    origins[group_of] = np.arange(len(group_of))
+    origins = origins[tallies.owners[starts]]
     offsets = np.append(starts, len(tallies.owners)).astype(np.int32)
     columns = [
-        applications.take(application_rows),
-        urls.take(url_rows),
+        applications.take(application_of[origins]),
+        urls.take(url_of[origins]),
         pa.ListArray.from_arrays(offsets, tallies.outcomes.astype(np.int32)),
         pa.ListArray.from_arrays(offsets, tallies.counts),
     ]
-    return pa.table(columns, schema=SCHEMA)
+    return pa.table(columns, schema=SCHEMA), origins
 
 
 def _number(values: pa.Array) -> tuple[pa.Array, Int64s]:

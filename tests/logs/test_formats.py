@@ -160,7 +160,7 @@ def test_odd_lines_are_told_apart():
     lines = [COMBINED, "", "# note", "junk", cut_short, cut_short + COMBINED]
     lines += [f'::1 - - {TIME} "{request}" 400 0' for request in ("-", "", r"\x16\x03\x01")]
     parsed = read("\n".join(lines))
-    assert (len(parsed.requests), parsed.lines) == (1, 9)
+    assert (len(parsed.requests), len(parsed.kept)) == (1, 9)
     assert parsed.unparsed.nonzero()[0].tolist() == [3, 4, 5]
     assert parsed.without_url.nonzero()[0].tolist() == [6, 7, 8]
 

@@ -57,7 +57,7 @@ def test_figures_equal_numpys(requests):
     assert figures["methods"] == Counter(methods)
     assert figures["error_rate"] == statuses.count(503) / 3000
     assert figures["client_error_rate"] == statuses.count(404) / 3000
-    for share in outcomes.PERCENTILES:
+    for share in (50, 95, 99):
         exact = np.percentile(seconds, share, method="inverted_cdf") * 1000
         assert figures[f"p{share}_ms"] == pytest.approx(exact, rel=1e-12)
 

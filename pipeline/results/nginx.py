@@ -1,0 +1,57 @@
+"""Routes as nginx `map` blocks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pipeline.logs.service import UNMATCHED, Service
+from pipeline.logs.urls import DEFAULT_APPLICATION
+
+# nginx's $uri is decoded and normalised, and the routes were learnt from paths as logged.
+_HEAD = r"""# Include this in the http block. $service is then the template of each request.
+map $request_uri $service_path {
+    "~^(?<service_path_as_sent>[^?#]*)" $service_path_as_sent;
+}
+
+map "$args $http_host $service_path" $service {"""
+
+# The first escaped question mark outside a character class starts the query.
+_PATH_AND_QUERY = re.compile(r"\^((?:\[(?:\\.|[^\]\\])*\]|\\[^?]|[^\\\[])*?)(?:\\\?(.*))?\$")
+_PAIR = re.compile(r"(?:\[(?:\\.|[^\]\\])*\]|\\[^&]|[^\\\[&])+")
+
+
+def map_blocks(services: Sequence[Service]) -> str:
+    by_application = defaultdict(list)
+    for service in services:
+        by_application[service["application"]].append(service)
+    lines = [_HEAD, f"    default {_value(UNMATCHED)};"]
+    # Requests that named no host may have had any, so their routes are tried last.
+    for name in sorted(by_application, key=lambda name: name == DEFAULT_APPLICATION):
+        is_any_host = len(by_application) == 1 or name == DEFAULT_APPLICATION
+        host = r"\S*" if is_any_host else rf"(?i:{re.escape(name)})\.?(?::80|:443)?"
+        # A raw query can satisfy a route that asks for less of it, so the most demanding go first.
+        keys = [(*_split(service["regex"]), service) for service in by_application[name]]
+        for path, pairs, service in sorted(keys, key=lambda key: -len(key[1])):
+            demands = "".join(rf"(?=(?:\S*&)?{pair}[& ])" for pair in pairs)
+            key = _quoted(rf"~^{demands}\S* {host} (?:{path})$")
+            lines.append(f"    {key} {_value(service['template'])};")
+        if not is_any_host and DEFAULT_APPLICATION in by_application:
+            key = _quoted(rf"~^\S* {host} ")
+            lines.append(f"    {key} {_value(UNMATCHED)};")
+    return "\n".join([*lines, "}\n"])
+
+
+def _split(regex: str) -> tuple[str, list[str]]:
+    """A route's regex for the path, and one for each query parameter that it demands."""
+    found = _PATH_AND_QUERY.fullmatch(regex)
+    assert found, regex
+    return found[1], _PAIR.findall(found[2] or "")
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _value(template: str) -> str:
+    # nginx has no escape for the dollar sign that starts a variable.
+    return _quoted(template.replace("$", "%24"))
