@@ -10,21 +10,21 @@ from pipeline.logs.names import HOST, LATENCY, RANKS, STATUS, URL
 from pipeline.logs.scan_columns import scan_columns
 from pipeline.logs.scan_combined import scan_combined
 from pipeline.logs.scan_json import DEEPEST_KEY, scan_json
-from pipeline.logs.spans import NAME_TABLE, QUOTE, RANK, START, empty_spans, split_request_lines
+from pipeline.logs.spans import QUOTE, RANK, START, empty_spans, name_table, split_request_lines
 
 _FIELDS_DIRECTIVE = re.compile(rb"#\s*fields:\s*(.*)", re.IGNORECASE)
 
 
 def combined(data: Bytes, lines: Int32s, spans: Int32s) -> Bools:
     fits = np.zeros(len(lines), bool)
-    scan_combined(data, lines, len(lines), NAME_TABLE, spans, fits.view(np.uint8))
+    scan_combined(data, lines, len(lines), name_table(), spans, fits.view(np.uint8))
     split_request_lines(data, spans, len(lines))
     return fits
 
 
-def json_lines(data: Bytes, lines: Int32s, spans: Int32s) -> Bools:
+def json_lines(data: Bytes, lines: Int32s, spans: Int32s, url_key: str | None) -> Bools:
     fits, parents = np.zeros(len(lines), bool), np.zeros(DEEPEST_KEY + 1, np.int64)
-    scan_json(data, lines, len(lines), NAME_TABLE, parents, spans, fits.view(np.uint8))
+    scan_json(data, lines, len(lines), name_table(url_key), parents, spans, fits.view(np.uint8))
     split_request_lines(data, spans, len(lines))
     return fits
 
@@ -71,7 +71,8 @@ def _has_quoted_request(data: Bytes, spans: Int32s) -> Bools:
 class W3c:
     """IIS and CloudFront. A `#Fields` directive holds until the next, from block to block."""
 
-    def __init__(self) -> None:
+    def __init__(self, url_field: str | None) -> None:
+        self._url_field = url_field
         self._fields: list[str] = []
 
     def __call__(self, data: Bytes, lines: Int32s, spans: Int32s) -> Bools:
@@ -87,7 +88,7 @@ class W3c:
         return fits
 
     def _scan(self, data: Bytes, lines: Int32s, spans: Int32s, fits: Bools, rows: slice) -> None:
-        chosen = names.choose(self._fields)
+        chosen = names.choose(self._fields, self._url_field)
         if URL not in chosen:
             return
         part = empty_spans(len(lines[rows]))

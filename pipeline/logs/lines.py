@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 
@@ -14,15 +15,6 @@ from pipeline.logs.scan_json import unescape
 from pipeline.logs.spans import empty_spans, line_bounds
 
 Scan = Callable[[Bytes, Int32s, Int32s], Bools]
-
-_SCANS: dict[str, Scan] = {
-    "combined": layouts.combined,
-    "alb": layouts.alb,
-    "elb": layouts.elb,
-    "envoy": layouts.envoy,
-    "json": layouts.json_lines,
-    "list": layouts.url_list,
-}
 
 
 @dataclass(frozen=True)
@@ -39,9 +31,20 @@ class Parsed:
 class LineParser:
     """Give it one file's blocks in order, since a W3C directive holds until the next."""
 
-    def __init__(self, log_format: str, latency_unit: str | None = None) -> None:
+    def __init__(
+        self, log_format: str, latency_unit: str | None = None, url_field: str | None = None
+    ) -> None:
         self._format, self._latency_unit = log_format, latency_unit
-        self._scan = layouts.W3c() if log_format == "w3c" else _SCANS[log_format]
+        scans: dict[str, Scan] = {
+            "combined": layouts.combined,
+            "w3c": layouts.W3c(url_field),
+            "alb": layouts.alb,
+            "elb": layouts.elb,
+            "envoy": layouts.envoy,
+            "json": partial(layouts.json_lines, url_key=url_field),
+            "list": layouts.url_list,
+        }
+        self._scan = scans[log_format]
 
     def parse(self, block: bytes | memoryview) -> Parsed:
         data = padded(block)

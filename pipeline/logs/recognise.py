@@ -3,11 +3,12 @@
 import csv
 import re
 from collections import Counter
+from itertools import takewhile
 
 from pipeline.logs import names
 
 LINE_FORMATS = ("combined", "w3c", "alb", "elb", "envoy", "json", "list")
-FORMATS = (*LINE_FORMATS, "table")
+FORMATS = (*LINE_FORMATS, "csv", "parquet")
 
 _TIMESTAMP = r"\d{4}-\d\d-\d\dT\S+"
 # A line counts for the first of these that it matches.
@@ -24,8 +25,8 @@ _SEPARATORS = ",;\t|"
 _LINES_TRIED, _HEADER_LINES, _LONGEST_TRIED = 500, 20, 16_384
 
 
-def recognise(head: bytes, url_column: str | None = None) -> str | None:
-    """The format of most lines in `head`, if any has one."""
+def recognise(head: bytes, url_column: str | None = None, says_csv: bool = False) -> str | None:
+    """The format of most lines in `head`, if any has one. `says_csv` is what its name says."""
     lines = _lines(head)
     if any(map(_FIELDS_DIRECTIVE.match, lines)):
         return "w3c"
@@ -33,29 +34,33 @@ def recognise(head: bytes, url_column: str | None = None) -> str | None:
     shapes = [
         next((name for name, shape in _SHAPES.items() if shape.match(line)), None) for line in lines
     ]
-    for line, shape in zip(lines[:_HEADER_LINES], shapes, strict=False):
-        if shape not in (None, "list") or line.startswith("/"):
-            break
-        if _is_header(line, url_column):
-            return "table"
     votes = Counter(filter(None, shapes))
-    return votes.most_common(1)[0][0] if votes else None
+    commonest = votes.most_common(1)[0][0] if votes else None
+    if commonest not in (None, "list"):
+        return commonest
+    # In a list, a comma is part of the URL. In a CSV file it would be a column misread.
+    has_columns = says_csv and sum(map(_has_separator, lines)) > len(lines) / 2
+    has_header = names.URL in names.choose(table_header(head, url_column), url_column)
+    return "csv" if has_columns or has_header else commonest
 
 
-def first_line(head: bytes) -> str | None:
-    """The first line that is neither blank nor a comment."""
-    return next((line for line in _lines(head) if not line.startswith("#")), None)
+def table_header(head: bytes, url_column: str | None) -> list[str]:
+    """The cells of the widest row that names a URL column, else of the widest row."""
+    lines = [line.replace("\r", " ") for line in _lines(head)[:_HEADER_LINES]]
+    rows = [
+        next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        for line in takewhile(lambda line: not line.startswith(("/", "http:", "https:")), lines)
+        for separator in _SEPARATORS
+    ]
+    named = [row for row in rows if names.URL in names.choose(row, url_column)]
+    return max(named or rows, key=len, default=[])
+
+
+def _has_separator(line: str) -> bool:
+    return any(separator in line for separator in _SEPARATORS)
 
 
 def _lines(head: bytes) -> list[str]:
     text = head.decode("utf-8-sig", "replace")
-    lines = (line[:_LONGEST_TRIED].strip("\0\r\t ") for line in text.split("\n"))
+    lines = (line.strip("\0\r\t ")[:_LONGEST_TRIED] for line in text.split("\n"))
     return list(filter(None, lines))[:_LINES_TRIED]
-
-
-def _is_header(line: str, url_column: str | None) -> bool:
-    for separator in _SEPARATORS:
-        cells = next(csv.reader([line.replace("\r", " ")], delimiter=separator))
-        if names.URL in names.choose(cells, url_column):
-            return True
-    return False

@@ -5,11 +5,13 @@ then each distinct value of a field is copied out once. Kernels may read past a 
 blocks are padded.
 """
 
+from functools import cache
+
 import numpy as np
 
 from pipeline.arrays.bits import PADDING, bytes_between, trailing_zeros
 from pipeline.arrays.kernel import Bytes, Int32s, Int64s, inline, kernel
-from pipeline.logs.names import METHOD, NAMES, ROLES, UNNAMED, URL
+from pipeline.logs.names import METHOD, NAMES, RANKS, ROLES, UNNAMED, URL, Name, fold
 
 START, END, RANK = range(3)
 TAB, NEWLINE, SPACE, QUOTE, BACKSLASH = b'\t\n "\\'
@@ -136,21 +138,22 @@ def hash_name(value: int, data: Bytes, start: int, end: int) -> int:
     return value
 
 
-def _name_table() -> Int64s:
+@cache
+def name_table(url_key: str | None = None) -> Int64s:
     """An open-addressed table of each name's hash, rank and role."""
+    ranked = [(rank, n) for rank, n in enumerate(NAMES) if not (url_key and n.role == URL)]
+    if url_key:
+        ranked.insert(0, (RANKS["url"], Name(fold(url_key), URL)))
     table = np.zeros((_SLOTS, 3), np.int64)
-    for rank, name in enumerate(NAMES):
+    for rank, name in ranked:
         value = 0
         for byte in name.spelling.encode():
-            value = add_to_hash(value, byte)
+            value = add_to_hash(value, byte | _CASE_BIT)
         place = value % _SLOTS
         while table[place, 0]:
             place = (place + 1) % _SLOTS
         table[place] = value, rank, name.role
     return table
-
-
-NAME_TABLE = _name_table()
 
 
 @inline

@@ -1,7 +1,5 @@
 """Reading requests from the rows of a CSV or Parquet table."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,22 +9,27 @@ from pipeline.arrays.strings import unpack
 from pipeline.errors import InputError
 from pipeline.logs import names
 from pipeline.logs.lines import Parsed
-from pipeline.logs.names import METHOD, ROLES, URL
+from pipeline.logs.names import LATENCY, METHOD, ROLES, URL
 from pipeline.logs.records import Field, Records, read_requests
 from pipeline.logs.spans import END, RANK, START, empty_spans, split_request_lines
 
 
 class TableParser:
     def __init__(
-        self, source: str, header: Sequence[str], url_column: str | None, latency_unit: str | None
+        self, source: str, schema: pa.Schema, url_column: str | None, latency_unit: str | None
     ) -> None:
+        header: list[str] = schema.names
         self._chosen = names.choose(header, url_column)
         if URL not in self._chosen:
+            found = ", ".join(header)[:500] or "unnamed"
             raise InputError(
                 f"{source} has no column named {url_column or 'url'}. Its columns are "
-                f"{', '.join(header)}. Name the one that holds the URLs with --url-column."
+                f"{found}. Name the one that holds the URLs with --url-column."
             )
         self._header, self._latency_unit = header, latency_unit
+        if LATENCY in self._chosen:
+            kind = schema.field(self._chosen[LATENCY][1]).type
+            self._latency_unit = kind.unit if pa.types.is_duration(kind) else latency_unit
         self._weight = next((c for c in header if names.fold(c) in names.WEIGHT_COLUMNS), None)
 
     @property
@@ -36,10 +39,11 @@ class TableParser:
         return [*wanted, self._weight] if self._weight else wanted
 
     def parse(self, rows: pa.RecordBatch) -> Parsed:
+        """`rows` holds the `columns` as text, with no nulls."""
         fields = [Field.absent(len(rows))] * ROLES
         spans, is_filled = empty_spans(len(rows)), np.zeros(len(rows), bool)
         for role, (rank, position) in sorted(self._chosen.items()):
-            data, offsets = unpack(_as_bytes(rows[self._header[position]]))
+            data, offsets = unpack(rows[self._header[position]])
             spans[START, role], spans[END, role], spans[RANK, role] = (
                 offsets[:-1],
                 offsets[1:],
@@ -60,20 +64,9 @@ class TableParser:
         )
 
 
-def _as_bytes(column: pa.Array) -> pa.Array:
-    if pa.types.is_duration(column.type):
-        numbers = column.cast(pa.int64()).cast(pa.string())
-        column = pc.binary_join_element_wise(numbers, column.type.unit, "")
-    elif not (pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)):
-        column = column.cast(pa.string())
-    return column.cast(pa.binary()).fill_null(b"")
-
-
 def _weights(column: pa.Array) -> Int64s:
     """Whole numbers, perhaps with thousands separators. Anything else is 0."""
-    digits = pc.replace_substring_regex(
-        column.cast(pa.string()), r"[.,]0{1,2}$|[\s,.'\pZ](\d{3})", r"\1"
-    )
+    digits = pc.replace_substring_regex(column, r"[.,]0{1,2}$|[\s,.'\pZ](\d{3})", r"\1")
     digits = pc.utf8_trim_whitespace(digits)
     is_number = pc.match_substring_regex(digits, r"^\d{1,12}$")
     return np.asarray(pc.if_else(is_number, digits, None).cast(pa.int64()).fill_null(0))

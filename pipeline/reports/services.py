@@ -117,4 +117,4 @@ def _reasons(services: Sequence[Service]) -> list[dict[str, Any]]:
 
 def _marked(template: str) -> Markup:
     """A template as HTML, with its parameters set apart."""
-    return Markup(PARAMETER.sub(r"<var>\g<0></var>", escape(page.clip(template))))
+    return Markup(PARAMETER.sub(r"<var>\g<0></var>", str(escape(page.clip(template)))))

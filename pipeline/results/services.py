@@ -41,7 +41,8 @@ class ServiceResults:
 
     def route_indices(self, urls: pa.Array, application: str | None = None) -> Int64s:
         """The place in `services` of each URL's service, or -1."""
-        parsed = TableParser("", ["url"], None, None).parse(pa.record_batch({"url": urls}))
+        rows = pa.record_batch({"url": urls})
+        parsed = TableParser("", rows.schema, None, None).parse(rows)
         hosts = column(parsed.requests, "application")
         used, host_of = np.unique(hosts.indices.to_numpy(), return_inverse=True)
         chosen = self._known(application) if application else None

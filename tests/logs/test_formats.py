@@ -173,7 +173,7 @@ def test_a_guessed_latency_unit_is_reported_and_can_be_named():
 
 @pytest.mark.parametrize("head", ["URL\n/a", "Top pages\n\nHits;Request URI\n1;/a", '"url","n"\n'])
 def test_a_header_marks_a_table(head):
-    assert recognise(head.encode()) == "table"
+    assert recognise(head.encode()) == "csv"
 
 
 def test_prose_has_no_format():
@@ -183,13 +183,13 @@ def test_prose_has_no_format():
 def test_a_table():
     rows = pa.record_batch(
         {
-            "URL": ["GET /a/1", " https://s.example/b ", None, "no url"],
-            "Status Code": [200.0, None, None, 200.0],
-            "request_time": ["0,25", "-", None, "1"],
-            "Hits": ["1,200", "1", None, "1"],
+            "URL": ["GET /a/1", " https://s.example/b ", "", "no url"],
+            "Status Code": ["200.0", "", "", "200"],
+            "request_time": ["0,25", "-", "", "1"],
+            "Hits": ["1,200", "1", "", "1"],
         }
     )
-    parsed = TableParser("t.csv", rows.schema.names, None, None).parse(rows)
+    parsed = TableParser("t.csv", rows.schema, None, None).parse(rows)
     assert requests_of(parsed) == [plain(250), ("s.example", None, "/b", None, None)]
     assert parsed.requests["requests"].to_pylist() == [1200, 1]
     assert parsed.unparsed.tolist() == [False, False, False, True]
@@ -197,7 +197,7 @@ def test_a_table():
 
 def test_a_table_without_urls_lists_its_columns():
     with pytest.raises(InputError, match=r"t\.csv .* when, link.*--url-column"):
-        TableParser("t.csv", ["when", "link"], None, None)
+        TableParser("t.csv", pa.schema({"when": pa.string(), "link": pa.string()}), None, None)
 
 
 @pytest.mark.parametrize("log_format", LINE_FORMATS)

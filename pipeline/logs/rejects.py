@@ -1,0 +1,90 @@
+"""Counting the lines that gave no request, and refusing a log that has too many."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from pipeline.errors import InputError
+
+NO_URL = "no URL"
+SAMPLES_PER_FILE = 100
+_LONGEST_SAMPLE = 500
+# So few odd lines, such as a title or a last line cut short, never stop a job.
+_TOLERATED = 3
+_TOLERATED_PER_FILE = 10
+
+
+@dataclass(frozen=True)
+class OddLine:
+    line: int
+    reason: str
+    text: str
+
+
+@dataclass
+class Account:
+    """What became of the lines of a file, or of a span of one."""
+
+    format: str | None = None
+    lines: int = 0
+    accepted: int = 0
+    unparsed: int = 0
+    without_url: int = 0
+    samples: list[OddLine] = field(default_factory=list)
+    assumed_units: list[str] = field(default_factory=list)
+
+    @property
+    def room(self) -> int:
+        return SAMPLES_PER_FILE - len(self.samples)
+
+    @property
+    def misfit(self) -> str:
+        return f"not in the {self.format} format" if self.format else "in no known log format"
+
+    def sample(self, line: int, reason: str, text: str) -> None:
+        if self.room:
+            self.samples.append(OddLine(line, reason, text[:_LONGEST_SAMPLE].strip()))
+
+    @staticmethod
+    def join(parts: Iterable["Account"]) -> "Account":
+        """The account of consecutive spans."""
+        whole = Account()
+        for part in parts:
+            samples = part.samples[: whole.room]
+            whole.samples += (replace(odd, line=whole.lines + odd.line) for odd in samples)
+            whole.format = part.format
+            whole.lines += part.lines
+            whole.accepted += part.accepted
+            whole.unparsed += part.unparsed
+            whole.without_url += part.without_url
+            whole.assumed_units = sorted({*whole.assumed_units, *part.assumed_units})
+        return whole
+
+    def is_past(self, share: float, tolerated: int) -> bool:
+        records = self.accepted + self.unparsed + self.without_url
+        return self.unparsed > max(tolerated, share * records)
+
+
+def check(accounts: Mapping[str, Account], most_unparsed: float, source: str) -> None:
+    """Stop if too much of one file, or of all of them, does not parse. Keys are paths."""
+    total = Account.join(accounts.values())
+    for path, account in accounts.items():
+        if account.is_past(most_unparsed, _TOLERATED_PER_FILE):
+            raise _too_many(path, account)
+    if total.is_past(most_unparsed, _TOLERATED) or (total.unparsed and not total.accepted):
+        raise _too_many(*max(accounts.items(), key=lambda item: item[1].unparsed))
+    if not total.accepted:
+        raise InputError(f"{source} holds no requests. Give an access log or a list of URLs.")
+
+
+def _too_many(path: str, account: Account) -> InputError:
+    records = account.accepted + account.unparsed + account.without_url
+    odd = next((s for s in account.samples if s.reason != NO_URL), account.samples[0])
+    fix = (
+        "It has NUL bytes: leave binary files out, or name its --encoding, such as utf-16"
+        if "\0" in odd.text
+        else "Leave out what is not an access log, name the --log-format, or raise --max-rejected"
+    )
+    return InputError(
+        f"{path}: {account.unparsed:,} of {records:,} lines do not parse. "
+        f"Line {odd.line}, {odd.text[:120]!r}: {odd.reason}. {fix}."
+    )
