@@ -10,15 +10,9 @@ In the order that a job calls them:
     Matcher(regexes).assign(...)     per partition: each URL's route
 """
 
-from pipeline.routes.first import (
-    Matcher,
-    cut_parts,
-    find_delimiter,
-    learn_routes,
-    parse_rules,
-    summarise,
-    trim_queries,
-)
+from pipeline.routes.delimiters import cut_parts, find_delimiter
+from pipeline.routes.learn import learn_routes
+from pipeline.routes.matcher import Matcher
 from pipeline.routes.model import (
     HTTP_METHODS,
     MAX_SCORED_PARTS,
@@ -28,6 +22,9 @@ from pipeline.routes.model import (
     Parameter,
     Route,
 )
+from pipeline.routes.queries import trim_queries
+from pipeline.routes.rules import parse_rules
+from pipeline.routes.summary import summarise
 
 __all__ = [
     "HTTP_METHODS",
