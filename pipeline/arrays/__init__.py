@@ -1,0 +1,1 @@
+"""Compiled loops and Arrow helpers that know nothing of documents or files."""
