@@ -1,0 +1,1 @@
+"""From text to counts of terms, as pure functions on arrays."""

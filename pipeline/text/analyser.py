@@ -1,0 +1,145 @@
+"""The analyser: texts in, tokens out. Slow work is done once for each distinct chunk or word."""
+
+import pkgutil
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.arrays.interner import Interner
+from pipeline.arrays.kernel import Int32s
+from pipeline.arrays.strings import offsets_of, unpack
+from pipeline.errors import UsageError
+from pipeline.text.analysis import Analysis
+from pipeline.text.characters import sklearn_kind, spark_kind, unicode_kind
+from pipeline.text.chunks import number_chunks
+from pipeline.text.counts import Counts
+from pipeline.text.folding import fold, lower, strip_accents
+from pipeline.text.languages import Stems
+from pipeline.text.ngrams import char_ngrams, word_ngrams
+from pipeline.text.tokens import Tokens
+from pipeline.text.words import split_words
+
+_CAPITAL_SIGMA = "Σ".encode()
+
+
+class Analyser:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self._stop_words = self._normalise(pa.array(analysis.stop_words, pa.string()))
+        self._stems = Stems(analysis.stem) if analysis.stem else None
+        self._tokenizer = load_tokenizer(analysis.tokenizer) if analysis.tokenizer else None
+        self._pattern = re.compile(analysis.token_pattern) if analysis.token_pattern else None
+
+    def count(self, texts: pa.Array) -> Counts:
+        """Count the terms of a few texts. A corpus goes through `tally`, a block at a time."""
+        gathering = Gathering(self)
+        gathering.add(texts)
+        return Counts.of(word_ngrams(gathering.tokens(), self.analysis.ngrams))
+
+    def cut(self, texts: pa.Array, chunks: Interner) -> tuple[Int32s, Int32s]:
+        """The numbers of the texts' chunks, and each text's offset among them."""
+        if self._tokenizer:
+            found = [self._tokenize(text) for text in texts.to_pylist()]
+        elif self._pattern:
+            found = list(map(self._pattern.findall, self._normalise(texts).to_pylist()))
+        else:
+            rule = self.analysis.rule
+            # Whether a sigma lowers to its final form depends on the letters past a full stop.
+            spaces_only = rule == "spark" or (rule == "sklearn" and _has_capital_sigma(texts))
+            return number_chunks(texts, chunks, spaces_only)
+        lists = pa.array(found, pa.list_(pa.string()))
+        return chunks.add(lists.flatten()), lists.offsets.to_numpy()
+
+    def terms_of(self, chunks: pa.Array) -> Tokens:
+        """Each chunk's terms."""
+        words, spellings = self._words_of(chunks)
+        if len(self._stop_words):
+            spellings = pc.if_else(pc.is_in(spellings, self._stop_words), "", spellings)
+        if self._stems:
+            spellings = self._stems(spellings)
+        terms = words.respell(spellings)
+        if sizes := self.analysis.char_ngrams:
+            return terms.substitute(char_ngrams(terms.terms, sizes))
+        return terms
+
+    def _words_of(self, chunks: pa.Array) -> tuple[Tokens, pa.Array]:
+        """Each chunk's words, and how to spell each: as nothing, for one that does not count."""
+        if self._tokenizer or self._pattern:
+            offsets = np.arange(len(chunks) + 1, dtype=np.int32)
+            spellings = self._normalise(chunks) if self._tokenizer else chunks
+            return Tokens(chunks, offsets[:-1], offsets), spellings
+        if self.analysis.rule == "unicode":
+            words = split_words(chunks, unicode_kind)
+            return words, self._normalise(words.terms)
+        if self.analysis.rule == "spark":
+            words = split_words(self._normalise(chunks), spark_kind)
+            return words, words.terms
+        words = split_words(self._normalise(chunks), sklearn_kind)
+        return words, pc.if_else(pc.greater(pc.utf8_length(words.terms), 1), words.terms, "")
+
+    def _normalise(self, strings: pa.Array) -> pa.Array:
+        folded = fold(strings) if self.analysis.rule == "unicode" else lower(strings)
+        return strip_accents(folded) if self.analysis.strip_accents else folded
+
+    def _tokenize(self, text: str) -> list[str]:
+        assert self._tokenizer
+        try:
+            found = self._tokenizer(text)
+            tokens = list(found)
+            "".join(tokens)  # raises unless all are strings
+            if isinstance(found, str):
+                raise TypeError("it returned one string, not a list of them")
+        except Exception as error:
+            raise UsageError(
+                f"--tokenizer {self.analysis.tokenizer} failed on {text[:60]!r}: {error!r}"
+            ) from error
+        return tokens
+
+
+class Gathering:
+    """Texts gathered for one block. Only their chunks' numbers are kept."""
+
+    def __init__(self, analyser: Analyser) -> None:
+        self._analyser = analyser
+        self.chunks = Interner()
+        self.size = 0
+        self._numbers = [np.empty(0, np.int32)]
+        self._lengths = [np.empty(0, np.int32)]
+
+    def add(self, texts: pa.Array) -> None:
+        numbers, offsets = self._analyser.cut(texts, self.chunks)
+        self._numbers.append(numbers)
+        self._lengths.append(np.diff(offsets))
+        self.size += len(numbers)
+
+    def tokens(self) -> Tokens:
+        offsets = offsets_of(np.concatenate(self._lengths))
+        chunks = Tokens(self.chunks.strings(), np.concatenate(self._numbers), offsets)
+        self._numbers.clear()
+        return chunks.substitute(self._analyser.terms_of(chunks.terms))
+
+
+@lru_cache(maxsize=1)
+def analyser_for(analysis: Analysis) -> Analyser:
+    """One analyser for a process, so that what it remembers outlasts a split."""
+    return Analyser(analysis)
+
+
+def load_tokenizer(path: str) -> Callable[[str], Iterable[str]]:
+    try:
+        tokenizer: Callable[[str], Iterable[str]] = pkgutil.resolve_name(path)
+    except Exception as error:
+        raise UsageError(
+            f"cannot import --tokenizer {path}: {error}. "
+            "Give module:function, from a module that is installed or on PYTHONPATH."
+        ) from error
+    return tokenizer
+
+
+def _has_capital_sigma(texts: pa.Array) -> bool:
+    data = unpack(texts)[0]
+    return bool(data.max() >= _CAPITAL_SIGMA[0]) and _CAPITAL_SIGMA in data.tobytes()

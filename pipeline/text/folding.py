@@ -1,0 +1,50 @@
+"""Making the spellings of one word equal."""
+
+import re
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.arrays.groups import reduce_runs
+from pipeline.arrays.strings import non_ascii, offsets_of, rewrite
+from pipeline.text.characters import FOLDED, INVISIBLE, code_points, folding_kind, kinds
+
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+# Latin, Greek and Cyrillic accents, and the optional vowel points of Hebrew and Arabic. The marks
+# of other scripts, such as Thai and Devanagari, spell the word.
+_ACCENTS = re.compile(
+    "[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+    "\u064b-\u0652\u0670]"
+)
+
+
+def lower(strings: pa.Array) -> pa.Array:
+    """Exactly `str.lower`, which scikit-learn uses."""
+    lowered = pc.ascii_lower(strings)
+    return rewrite(lowered, non_ascii(lowered), lambda texts: list(map(str.lower, texts)))
+
+
+def fold(strings: pa.Array) -> pa.Array:
+    """Compatibility normalisation and case folding, with one apostrophe and one dotted i."""
+    lowered = pc.ascii_lower(strings)
+    chosen = non_ascii(lowered)
+    candidates = lowered.filter(pa.array(chosen))
+    points = code_points(candidates)
+    offsets = offsets_of(pc.utf8_length(candidates).to_numpy())
+    chosen[chosen] = reduce_runs(np.maximum, kinds(folding_kind, points)[points], offsets) == FOLDED
+    return rewrite(lowered, chosen, lambda texts: list(map(_fold, texts)))
+
+
+def _fold(text: str) -> str:
+    folded = normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
+    return normalize("NFKC", folded.replace("i\u0307", "i")).replace("\u2019", "'")
+
+
+def strip_accents(strings: pa.Array) -> pa.Array:
+    return rewrite(strings, non_ascii(strings), lambda texts: list(map(_strip_accents, texts)))
+
+
+def _strip_accents(text: str) -> str:
+    return normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text)))

@@ -1,0 +1,128 @@
+"""Counting any amount of text in bounded memory."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.arrays.groups import column, partition, sum_by_key
+from pipeline.arrays.interner import Interner, stable_hash
+from pipeline.text.analyser import Analyser, Gathering
+from pipeline.text.counts import Counts
+from pipeline.text.ngrams import word_ngrams
+from pipeline.text.tokens import Tokens
+
+_SPILL_FILES = 32
+_SPILL_SCHEMA = pa.schema({"term": pa.string(), "count": pa.int64()})
+
+
+class Tally:
+    """Gathers texts until they fill a block. `block_bytes` is the measure of English prose."""
+
+    def __init__(self, analyser: Analyser, block_bytes: int) -> None:
+        self._analyser = analyser
+        self._block_bytes = block_bytes
+        self._expansion = expansion(analyser)
+        self._restart()
+
+    def add(self, texts: pa.Array) -> None:
+        self._gathering.add(texts)
+        self._documents += len(texts)
+        self._text_bytes += texts.nbytes
+
+    @property
+    def is_full(self) -> bool:
+        """Dense, varied or tiny texts cost more memory for each byte, so they fill it sooner."""
+        gathering = self._gathering
+        cost = max(self._text_bytes * 0.9, gathering.size * 5, gathering.chunks.nbytes * 8)
+        return max(cost * self._expansion, self._documents * 64) >= self._block_bytes
+
+    def take_tokens(self) -> Tokens:
+        tokens = self._gathering.tokens()
+        self._restart()
+        return tokens
+
+    def take_counts(self) -> Counts:
+        return Counts.of(word_ngrams(self.take_tokens(), self._analyser.analysis.ngrams))
+
+    def _restart(self) -> None:
+        self._gathering = Gathering(self._analyser)
+        self._documents = self._text_bytes = 0
+
+
+def expansion(analyser: Analyser) -> int:
+    """Roughly how many times more memory the n-grams of a text take than its words."""
+    analysis = analyser.analysis
+    if sizes := analysis.char_ngrams:
+        return 4 * (sizes[1] - sizes[0] + 1)
+    return sum(2 * size - 1 for size in range(analysis.ngrams[0], analysis.ngrams[1] + 1))
+
+
+def count_long_text(
+    analyser: Analyser, pieces: Iterable[pa.Array], block_bytes: int
+) -> Iterator[Counts]:
+    """One document's counts, as fragments that share no term. All is read before any is given."""
+    return sum_counts(_count_pieces(analyser, pieces, block_bytes), block_bytes)
+
+
+def _count_pieces(
+    analyser: Analyser, pieces: Iterable[pa.Array], block_bytes: int
+) -> Iterator[pa.Table]:
+    sizes = analyser.analysis.ngrams
+    tally = Tally(analyser, block_bytes)
+    context = pa.array([], pa.string())  # the words that n-grams carry over from the last block
+    for piece in chain(pieces, [None]):
+        if piece is not None:
+            tally.add(piece)
+        if piece is None or tally.is_full:
+            tokens = _after(context, tally.take_tokens())
+            counts = Counts.of(word_ngrams(tokens, sizes, len(context)))
+            context = tokens.terms.take(tokens.numbers[::-1][: sizes[1] - 1][::-1])
+            yield pa.table(
+                [counts.terms, counts.term_counts.astype(np.int64)], schema=_SPILL_SCHEMA
+            )
+
+
+def _after(context: pa.Array, tokens: Tokens) -> Tokens:
+    """All the texts as one, with `context` in front."""
+    terms = Interner()
+    terms.add(tokens.terms)
+    numbers = np.concatenate([terms.add(context), tokens.numbers])
+    return Tokens(terms.strings(), numbers, np.array([0, len(numbers)], np.int32))
+
+
+def sum_counts(tables: Iterator[pa.Table], block_bytes: int, depth: int = 1) -> Iterator[Counts]:
+    """Sum one document's `term` and `count` rows. A vocabulary past a block goes through disk."""
+    terms = Interner()
+    sums = np.zeros(0, np.int64)
+    for table in tables:
+        numbers = terms.add(column(table, "term"))
+        added = sum_by_key(numbers, table["count"].to_numpy(), len(terms))
+        added[: len(sums)] += sums
+        sums = added
+        if terms.nbytes + 16 * len(terms) > block_bytes and len(terms) > _SPILL_FILES:
+            so_far = iter([pa.table([terms.strings(), sums], schema=_SPILL_SCHEMA)])
+            del terms, sums, added
+            yield from _sum_through_disk(chain(so_far, tables), block_bytes, depth)
+            return
+    if len(terms) or depth == 1:
+        yield Counts.of_one_document(terms.strings(), sums)
+
+
+def _sum_through_disk(tables: Iterator[pa.Table], block_bytes: int, depth: int) -> Iterator[Counts]:
+    with ExitStack() as stack:
+        # Files with no name leave nothing behind, however the process ends.
+        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(_SPILL_FILES)]
+        writers = [pa.ipc.new_stream(file, _SPILL_SCHEMA) for file in files]
+        for table in tables:
+            keys = stable_hash(column(table, "term"), seed=depth) % _SPILL_FILES
+            for key, rows in partition(table, keys):
+                writers[key].write(rows)
+        for file, writer in zip(files, writers, strict=True):
+            writer.close()
+            file.seek(0)
+            spilled = (pa.table(batch) for batch in pa.ipc.open_stream(file))
+            yield from sum_counts(spilled, block_bytes, depth + 1)
