@@ -35,3 +35,7 @@ class ServiceError(PipelineError):
     """The scheduler or the cluster is unreachable, or failed."""
 
     exit_code = 6
+
+
+class StoppedError(PipelineError):
+    """A signal ended the run. The exit code is 128 plus its number."""

@@ -1,0 +1,97 @@
+"""A file or folder, on local disk or HDFS."""
+
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import BinaryIO, Literal, NamedTuple, Self
+
+import pyarrow as pa
+
+
+class Version(NamedTuple):
+    """Tells a file from its earlier selves without reading it."""
+
+    size: int
+    modified: int
+    changed: int  # ctime, which no program can set back; 0 where there is none
+    inode: int
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: Literal["file", "folder", "other"]
+    version: Version
+
+
+class Location(ABC):
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    def __str__(self) -> str:
+        return self.url
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.url!r})"
+
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(posixpath.join(self.url, name))
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.url)
+
+    @property
+    def parent(self) -> Self:
+        return type(self)(posixpath.dirname(self.url))
+
+    def exists(self) -> bool:
+        return self.stat() is not None
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+    def write_bytes(self, data: bytes) -> None:
+        with self.create() as file:
+            file.write(data)
+
+    def walk(self) -> Iterator[tuple[str, Entry]]:
+        """Every file below this folder, by its path from here."""
+        for entry in self.entries():
+            if entry.kind == "folder":
+                yield from ((f"{entry.name}/{p}", e) for p, e in (self / entry.name).walk())
+            else:
+                yield entry.name, entry
+
+    @abstractmethod
+    def stat(self) -> Entry | None:
+        """None if nothing is here."""
+
+    @abstractmethod
+    def entries(self) -> list[Entry]:
+        """What this folder holds: nothing, if it is missing."""
+
+    @abstractmethod
+    def open(self) -> BinaryIO:
+        """A seekable reader. Raises FileNotFoundError, and OSError for all else."""
+
+    @abstractmethod
+    def open_arrow(self) -> pa.NativeFile:
+        """A reader for Arrow and Parquet, memory-mapped where that is possible."""
+
+    @abstractmethod
+    def create(self) -> BinaryIO:
+        """A writer that replaces any file here. Makes the folders above it."""
+
+    @abstractmethod
+    def move_to(self, target: Self) -> None:
+        """Rename atomically, over any file at `target`. Makes the folders above it."""
+
+    @abstractmethod
+    def remove(self) -> None:
+        """Delete this file or whole folder, if it is there."""
+
+    @abstractmethod
+    def lock(self) -> AbstractContextManager[None]:
+        """Hold this file as a lock that dies with its holder. Raises BlockingIOError if taken."""
