@@ -1,0 +1,27 @@
+"""What runs a step. This is the only place that knows which engine that is."""
+
+from pipeline.engines.embedded import EmbeddedEngine
+from pipeline.engines.monitor import Monitor
+from pipeline.steps.step import Engine
+from pipeline.storage.codec import digest
+from pipeline.storage.location import Location
+from pipeline.storage.output import OutputFolder
+from pipeline.storage.workspace import Workspace
+
+ENGINES = ("embedded", "hadoop")
+
+
+def workspace_for(engine: str, out: OutputFolder, work_dir: Location | None) -> Workspace:
+    """Where the intermediate files go: somewhere that all of the engine's tasks can reach."""
+    if work_dir:
+        # A folder of its own, since all that a run does not need is deleted from it.
+        return Workspace(work_dir / f"tfidf-{digest(out.root)}")
+    return Workspace(out.private / "work")
+
+
+def start_engine(engine: str, workspace: Workspace, cores: int | None, monitor: Monitor) -> Engine:
+    if engine == "hadoop":
+        from pipeline.engines.hadoop import HadoopEngine  # mrjob is slow to import
+
+        return HadoopEngine(workspace, monitor)
+    return EmbeddedEngine(cores, monitor)
