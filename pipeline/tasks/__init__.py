@@ -1,0 +1,1 @@
+"""The Luigi tasks, and how they meet a terminal, a scheduler and cron."""

@@ -1,0 +1,57 @@
+"""The TFIDF job."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from pipeline.corpus.records import Reject
+from pipeline.errors import UsageError
+from pipeline.reports.summary import summarise
+from pipeline.steps.corpus_counts import CorpusCounts
+from pipeline.steps.document_lengths import Lengths, describe_repeats
+from pipeline.steps.rejects import read_rejects
+from pipeline.storage.codec import encode
+from pipeline.storage.layout import REJECTS
+from pipeline.tasks.base import Iteration
+from pipeline.tasks.corpus_plan import CorpusPlan, CorpusTask
+from pipeline.tasks.iterations import DocumentLengths, Scores, TermCounts
+from pipeline.tasks.job import Job, Publication
+
+
+class TFIDF(CorpusTask, Job):
+    """Scores every term of every document."""
+
+    def last_iterations(self) -> list[Iteration[Any]]:
+        return [self.other(Scores)]
+
+    def publication(self) -> Publication:
+        plan, scores = cast(CorpusPlan, self.plan), self.other(Scores)
+        counts, lengths = self.other(TermCounts).result(), self.other(DocumentLengths).result()
+        scored = scores.result()
+        if not scored.terms:
+            raise UsageError(
+                "pruning leaves no terms. Lower --min-documents, or raise --max-share."
+            )
+        stats = {
+            "documents": lengths.documents,
+            "tokens": lengths.tokens,
+            "terms": scored.terms,
+            "scores": scored.postings,
+            "rejected": lengths.repeats + sum(group.rejected for group in counts.groups),
+            "settings": plan.settings,
+        }
+        files: dict[str, Iterable[bytes]] = {}
+        if stats["rejected"]:
+            files[REJECTS] = (encode(reject) + b"\n" for reject in self._rejects(counts, lengths))
+        staged = plan.workspace.root / scores.folder()
+        folders = {name: staged / name for name in ("scores", "terms", "documents")}
+        formats = {plan.reading.format_of(file) for file in plan.files}
+        return Publication(stats, folders, files, summarise(stats, formats, scored.highlights))
+
+    def _rejects(self, counts: CorpusCounts, lengths: Lengths) -> Iterator[Reject]:
+        workspace, parts = self.plan.workspace, counts.parts
+        for group in counts.groups:
+            for rejects in group.rejects:
+                yield from read_rejects(workspace, rejects.file, rejects.lines_before)
+        for part, name in sorted(lengths.dropped.items()):
+            positions = workspace.read_table(name)["position"].to_numpy()
+            yield from describe_repeats(workspace, parts[part], positions)
