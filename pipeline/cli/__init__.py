@@ -1,0 +1,69 @@
+"""The `tfidf` command. Each subcommand is the module of its name, with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from pipeline.errors import PipelineError, StorageError
+
+COMMANDS = {
+    "route": "Give the service of each URL",
+}
+
+_DESCRIPTION = "Use the results of `luigi --module pipeline TFIDF` and `... Services`."
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain of that too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except PipelineError as error:
+        return _fail(str(error), error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}", StorageError.exit_code)
+    return 0
+
+
+def _run(argv: Sequence[str]) -> None:
+    if not argv or argv[0] not in COMMANDS:
+        _overview().parse_args(argv[:1])  # prints help, the version or an error, and exits
+    # Only the chosen command is imported, so that none pays for the others' libraries.
+    command = importlib.import_module(f"{__name__}.{argv[0]}")
+    parser = argparse.ArgumentParser(
+        prog=f"tfidf {argv[0]}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_arguments(parser)
+    command.run(parser.parse_intermixed_args(argv[1:]))
+
+
+def _overview() -> argparse.ArgumentParser:
+    from importlib.metadata import version
+
+    parser = argparse.ArgumentParser(
+        prog="tfidf", description=_DESCRIPTION, epilog="For more, run: tfidf COMMAND --help"
+    )
+    parser.add_argument("--version", action="version", version=version("tfidf-pipeline"))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def _fail(message: str, exit_code: int) -> int:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    return exit_code

@@ -1,0 +1,1 @@
+"""Reading a finished run: search, keywords, features, routes and exports."""
