@@ -10,7 +10,7 @@ from pipeline.steps.corpus_counts import CorpusCounts
 from pipeline.steps.document_lengths import Lengths, describe_repeats
 from pipeline.steps.rejects import read_rejects
 from pipeline.storage.codec import encode
-from pipeline.storage.layout import REJECTS
+from pipeline.storage.layout import REJECTS, REPORT
 from pipeline.tasks.base import Iteration
 from pipeline.tasks.corpus_plan import CorpusPlan, CorpusTask
 from pipeline.tasks.iterations import DocumentLengths, Scores, TermCounts
@@ -24,6 +24,8 @@ class TFIDF(CorpusTask, Job):
         return [self.other(Scores)]
 
     def publication(self) -> Publication:
+        from pipeline.reports.tfidf import render  # A run with nothing to do needs no Jinja.
+
         plan, scores = cast(CorpusPlan, self.plan), self.other(Scores)
         counts, lengths = self.other(TermCounts).result(), self.other(DocumentLengths).result()
         scored = scores.result()
@@ -39,7 +41,8 @@ class TFIDF(CorpusTask, Job):
             "rejected": lengths.repeats + sum(group.rejected for group in counts.groups),
             "settings": plan.settings,
         }
-        files: dict[str, Iterable[bytes]] = {}
+        report = render(stats, scored.highlights, lengths.histogram)
+        files: dict[str, Iterable[bytes]] = {REPORT: [report]}
         if stats["rejected"]:
             files[REJECTS] = (encode(reject) + b"\n" for reject in self._rejects(counts, lengths))
         staged = plan.workspace.root / scores.folder()
