@@ -60,17 +60,21 @@ def read_preset(options: Options) -> str:
     return options.choice("preset", PRESETS) or "classic"
 
 
-def read_reading(options: Options) -> Reading:
-    """Its unit is empty unless one was given, since the default depends on the files."""
+def read_encoding(options: Options) -> str:
     try:
         encoding = codecs.lookup(options.text("encoding") or "utf-8").name.removesuffix("-sig")
         "".encode(encoding)
     except LookupError:
         raise options.refusal("encoding", "a name such as utf-8, cp1252 or utf-16") from None
+    return encoding
+
+
+def read_reading(options: Options) -> Reading:
+    """Its unit is empty unless one was given, since the default depends on the files."""
     return Reading(
         unit=options.choice("unit", ("line", "file")) or "",
         format=options.choice("format", FORMATS),
-        encoding=encoding,
+        encoding=read_encoding(options),
         text_column=options.text("text_column"),
         id_column=options.text("id_column"),
         quotes=options.truth("quotes", default=True),
