@@ -1,11 +1,12 @@
 """From routes and the traffic that they took to the list of services."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays.groups import column
+from pipeline.arrays.groups import column, sum_by_key
 from pipeline.arrays.interner import intern
 from pipeline.arrays.kernel import Int64s
 from pipeline.logs import outcomes, traffic
@@ -50,37 +51,42 @@ class Catalogue:
                 "requests": np.add.reduceat(tallies.counts, tallies.starts()),
             }
         )
-        used = tallies.regroup(numbers)
-        urls_of = np.zeros(len(used.owners), np.int64)
-        urls_of[used.starts()] = np.bincount(numbers)[used.owners[used.starts()]]
-        return assignments, pa.table({**used._asdict(), "urls": urls_of})
+        return assignments, _usage(tallies.regroup(numbers), np.bincount(numbers))
 
-    def services(self, usage: pa.Table) -> list[Service]:
-        """The routes that took requests, in the order to try them, and then the catch-alls."""
-        owners, codes, counts, urls = (usage[name].to_numpy() for name in usage.column_names)
-        distinct_urls = np.bincount(owners, urls)
-        used = Tallies(owners, codes, counts).regroup(np.arange(len(self._entries)))
-        starts = used.starts()
-        services = []
-        for start, end in zip(starts, [*starts[1:], len(used.owners)], strict=True):
-            application, route = self._entries[used.owners[start]]
-            services.append(
-                Service(
-                    application=application,
-                    template=route.template,
-                    name=route.name,
-                    regex=route.regex,
-                    distinct_urls=int(distinct_urls[used.owners[start]]),
-                    **outcomes.describe(used.outcomes[start:end], used.counts[start:end]),
-                    parameters=[
-                        Parameter(name=p.name, kind=p.kind, reason=p.reason)
-                        for p in route.parameters
-                    ],
-                    declared=route.declared,
-                    catch_all=route is CATCH_ALL,
-                )
+    def services(self, usage: pa.Table) -> dict[int, Service]:
+        """The routes in merged `usage`, by their numbers."""
+        owners, codes, counts, urls = (each.to_numpy() for each in usage.columns)
+        services = {}
+        for start, end in pairwise([*Tallies(owners, codes, counts).starts(), len(owners)]):
+            application, route = self._entries[owners[start]]
+            services[int(owners[start])] = Service(
+                application=application,
+                template=route.template,
+                name=route.name,
+                regex=route.regex,
+                distinct_urls=int(urls[start]),
+                **outcomes.describe(codes[start:end], counts[start:end]),
+                parameters=[
+                    Parameter(name=p.name, kind=p.kind, reason=p.reason) for p in route.parameters
+                ],
+                declared=route.declared,
+                catch_all=route is CATCH_ALL,
             )
-        return sorted(services, key=lambda service: service["catch_all"])
+        return services
+
+
+def merge_usage(usage: pa.Table) -> pa.Table:
+    owners, codes, counts, urls = (each.to_numpy() for each in usage.columns)
+    size = owners.max() + 1
+    merged = Tallies(owners, codes, counts).regroup(np.arange(size))
+    return _usage(merged, sum_by_key(owners, urls, size))
+
+
+def _usage(tallies: Tallies, urls_by_route: Int64s) -> pa.Table:
+    """Tallies by route. The first row of each route also has its number of URLs."""
+    urls, starts = np.zeros(len(tallies.owners), np.int64), tallies.starts()
+    urls[starts] = urls_by_route[tallies.owners[starts]]
+    return pa.table({**tallies._asdict(), "urls": urls})
 
 
 def _used(numbers: Int64s, templates: pa.Array) -> pa.Array:

@@ -49,6 +49,15 @@ class LogReader:
     chunk_bytes: int
     account: Account = field(default_factory=Account)
 
+    def __post_init__(self) -> None:
+        self._bytes = SpanReader(self.span, self.chunk_bytes)
+
+    @property
+    def share(self) -> float:
+        """About how much of the span has been read."""
+        size = (self.span.end or self.span.file.size) - self.span.start
+        return (self._bytes.position - self.span.start) / max(size, 1)
+
     def __iter__(self) -> Iterator[pa.Table]:
         self.account.format = self.reading.format_of(self.span.file)
         is_table = self.account.format in ("csv", "parquet")
@@ -63,8 +72,7 @@ class LogReader:
         account, reading = self.account, self.reading
         # Where the head has no format, the lines further on may yet be in the commonest one.
         parser = LineParser(account.format or "combined", reading.latency_unit, reading.url_column)
-        raw = SpanReader(self.span, self.chunk_bytes)
-        chunks = as_utf8(raw, reading.encoding, at_start=self.span.start == 0)
+        chunks = as_utf8(self._bytes, reading.encoding, at_start=self.span.start == 0)
         for block in whole_lines(chunks, LONGEST_LINE):
             if not isinstance(block, bytes):
                 # `copytruncate` can leave any number of NULs before a good line.
@@ -95,6 +103,7 @@ class LogReader:
 
         reading = Reading(encoding=self.reading.encoding, on_bad_record="skip")
         cursor = Cursor(self.span, 0, reading, self.chunk_bytes, skip)
+        self._bytes = cursor.reader
         wanted = [Column((name,), "--url-column") for name in parser.columns]
         for rows in (read_csv if is_csv else read_parquet)(cursor, wanted):
             parsed = parser.parse(pa.record_batch(rows.columns, parser.columns))

@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 
 from pipeline.logs.service import PARAMETER, Service, shape
 from pipeline.reports import page, route_tree
+from pipeline.storage.layout import REJECTS
 
 _WORST, _MOST_APPLICATIONS, _MOST_CHANGES = 10, 50, 200
 # Fewer requests than this say little about a service's speed or health.
@@ -46,6 +47,29 @@ def render(
         reasons=_reasons(shown)[: page.MOST_ROWS],
         marked=_marked,
     )
+
+
+def summarise(services: Sequence[Service], stats: Mapping[str, Any]) -> str:
+    """The few lines that end a run."""
+    lines = [
+        f"Requests: {stats['requests']:,} ({', '.join(stats['log_formats'])}). "
+        f"Distinct URLs: {stats['distinct_urls']:,}. Services: {stats['services']:,}."
+    ]
+    if stats["rejected"]:
+        lines.append(f"Rejected lines: {stats['rejected']:,}. See {REJECTS}.")
+    if units := " or ".join(stats["assumed_latency_units"]):
+        lines.append(
+            f"Latency has no unit in the log, and was read as {units}: see --latency-unit."
+        )
+    busiest = _top(services, lambda service: service["requests"], _WORST)
+    hosts = [s["application"] + " " if stats["applications"] > 1 else "" for s in busiest]
+    routes = [(host + s["template"])[:70] for host, s in zip(hosts, busiest, strict=True)]
+    digits, width = len(f"{busiest[0]['requests']:,}"), max(map(len, routes))
+    lines += ["", "Busiest services"]
+    for route, service in zip(routes, busiest, strict=True):
+        line = f"  {service['requests']:>{digits},}  {route:<{width}}  {service['name'][:40]}"
+        lines.append("".join(c if c.isprintable() else "\ufffd" for c in line))
+    return "\n".join(lines)
 
 
 def _top(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pipeline.logs.service import UNMATCHED, Service
 from pipeline.logs.urls import DEFAULT_APPLICATION
@@ -29,16 +29,29 @@ def map_blocks(services: Sequence[Service]) -> str:
     for name in sorted(by_application, key=lambda name: name == DEFAULT_APPLICATION):
         is_any_host = len(by_application) == 1 or name == DEFAULT_APPLICATION
         host = r"\S*" if is_any_host else rf"(?i:{re.escape(name)})\.?(?::80|:443)?"
-        # A raw query can satisfy a route that asks for less of it, so the most demanding go first.
-        keys = [(*_split(service["regex"]), service) for service in by_application[name]]
-        for path, pairs, service in sorted(keys, key=lambda key: -len(key[1])):
-            demands = "".join(rf"(?=(?:\S*&)?{pair}[& ])" for pair in pairs)
-            key = _quoted(rf"~^{demands}\S* {host} (?:{path})$")
-            lines.append(f"    {key} {_value(service['template'])};")
+        lines += _entries(by_application[name], host)
         if not is_any_host and DEFAULT_APPLICATION in by_application:
             key = _quoted(rf"~^\S* {host} ")
             lines.append(f"    {key} {_value(UNMATCHED)};")
     return "\n".join([*lines, "}\n"])
+
+
+def _entries(services: list[Service], host: str) -> Iterator[str]:
+    """A route's regex is for a sorted query with only the keys that choose; $args is as sent."""
+    halves = [_split(service["regex"]) for service in services]
+    keys: dict[str, set[str]] = defaultdict(set)
+    for path, pairs in halves:
+        keys[path] |= _keys(pairs)
+    for (path, pairs), service in zip(halves, services, strict=True):
+        absent = sorted(keys[path] - _keys(pairs)) if pairs else []
+        query = "".join(rf"(?=(?:\S*&)?{pair}[& ])" for pair in pairs)
+        query += "".join(rf"(?!(?:\S*&)?{key}=[A-Za-z])" for key in absent)
+        key = _quoted(rf"~^{query}\S* {host} (?:{path})$")
+        yield f"    {key} {_value(service['template'])};"
+
+
+def _keys(pairs: list[str]) -> set[str]:
+    return {pair.partition("=")[0] for pair in pairs}
 
 
 def _split(regex: str) -> tuple[str, list[str]]:

@@ -1,0 +1,31 @@
+"""Working through any number of tables in bounded memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+
+
+def in_batches(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
+    """Join tables until they hold `size` bytes."""
+    held, held_bytes = [], 0
+    for table in tables:
+        held.append(table)
+        if (held_bytes := held_bytes + table.nbytes) >= size:
+            yield pa.concat_tables(held)
+            held, held_bytes = [], 0
+    if held_bytes:
+        yield pa.concat_tables(held)
+
+
+def fold(merge: Callable[[pa.Table], pa.Table], tables: Iterable[pa.Table], size: int) -> pa.Table:
+    """Merge one or more tables, a batch at a time. Merging merged rows must change nothing."""
+    held: list[pa.Table] = []
+    room = size
+    for table in tables:
+        if room < 0:
+            held = [merge(pa.concat_tables(held))]
+            # Waiting for as much again keeps the work linear where merging shrinks little.
+            room = max(size, held[0].nbytes)
+        held.append(table)
+        room -= table.nbytes
+    return merge(pa.concat_tables(held))
