@@ -12,6 +12,7 @@ from pipeline.errors import PipelineError, StorageError
 
 COMMANDS = {
     "route": "Give the service of each URL",
+    "scheduler": "Start luigid on 127.0.0.1, to watch jobs in a browser",
 }
 
 _DESCRIPTION = "Use the results of `luigi --module pipeline TFIDF` and `... Services`."
