@@ -18,10 +18,7 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
 def compile_kernel(function: FunctionType, dtypes: list[Any], entry: str, machine: Any) -> bytes:
-    parameters = [
-        numba.int64 if dtype is None else numba.types.CPointer(numba.from_dtype(dtype))
-        for dtype in dtypes
-    ]
+    parameters = [numba.int64 if dtype is None else _pointer_to(dtype) for dtype in dtypes]
     compiled = numba.cfunc(numba.int64(*parameters), **_OPTIONS)(_linked(function))
     module = llvm.parse_assembly(compiled.inspect_llvm())
     module.get_function(compiled.native_name).name = entry
@@ -35,6 +32,11 @@ def compile_kernel(function: FunctionType, dtypes: list[Any], entry: str, machin
     if runtime := [name for name in needed if not name.startswith("llvm.")]:
         raise TypeError(f"kernel {function.__name__} allocates or raises: it needs {runtime}")
     return bytes(machine.emit_object(module))
+
+
+def _pointer_to(dtype: Any) -> Any:
+    # Numba cannot load a bool through a pointer.
+    return numba.types.CPointer(numba.uint8 if dtype.kind == "b" else numba.from_dtype(dtype))
 
 
 def _linked(function: FunctionType) -> FunctionType:

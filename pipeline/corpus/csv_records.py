@@ -66,8 +66,9 @@ class Scan:
 
 def scan_records(data: bytes, separator: str, quotes: bool, in_quotes: bool = False) -> Scan:
     """Find the whole records in bytes that begin at the start of a line."""
-    ends, lines = np.empty((2, len(data)), np.int32)
-    broken = np.zeros(len(data) + 1, bool)
+    most = np.count_nonzero(np.frombuffer(data, np.uint8) <= _CR)
+    ends, lines = np.empty((2, most), np.int32)
+    broken = np.zeros(most + 1, bool)
     state = np.array([in_quotes])
     count = _scan(padded(data), len(data), ord(separator), quotes, state, ends, lines, broken)
     return Scan(ends[:count], lines[:count], broken[:count], bool(state[0]))

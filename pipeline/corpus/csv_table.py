@@ -72,9 +72,11 @@ def _whole_records(
         # Doubling keeps the scans of a long record linear in its length.
         while size <= min(2 * len(rest), LONGEST_RECORD) and not is_last:
             is_last = (chunk := next(chunks, None)) is None
-            gathered.append(b"\n" if chunk is None else chunk)
+            gathered.append(chunk or b"")
             size += len(gathered[-1])
         data = b"".join(gathered)
+        if is_last and data and not data.endswith(b"\n"):
+            data += b"\n"
         # A CR at the very end may be half of a CRLF.
         scan = scan_records(data.removesuffix(b"\r"), header.separator, cursor.reading.quotes)
         end = int(scan.ends[-1]) if len(scan.ends) else 0

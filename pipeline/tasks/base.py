@@ -13,7 +13,7 @@ from pipeline.errors import PipelineError, StorageError
 from pipeline.steps.step import Engine
 from pipeline.storage.workspace import Manifest, is_whole
 from pipeline.tasks import command_line
-from pipeline.tasks.options import Flag, Option, Options
+from pipeline.tasks.options import Date, Flag, Option, Options
 from pipeline.tasks.plan import Plan
 from pipeline.tasks.progress import TaskMonitor
 
@@ -28,7 +28,7 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
     on to the scheduler and the exit code.
     """
 
-    date = luigi.DateParameter(default=None, description="Fills {date} in the paths")
+    date = Date(default=None, description="Fills {date} in the paths")
     out = Option("The folder for the results")
     engine = Option("embedded (default) or hadoop")
     cores = Option("Worker processes of the embedded engine; default: all that the limits allow")
@@ -41,7 +41,7 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
     attempt = Option("Set by the job, to tell one run's tasks from another's")
 
     plan: Plan
-    _is_handed_plan = False
+    is_handed_plan = False
     _refusal: PipelineError | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -65,7 +65,7 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
         """Another task of this run."""
         given = {name: self.param_kwargs.get(name) for name, _ in kind.get_params()}
         task = kind(**given | {"attempt": self.plan.attempt})
-        task.plan, task._is_handed_plan = self.plan, True
+        task.plan, task.is_handed_plan = self.plan, True
         return task
 
     def current_plan(self) -> Plan:
@@ -81,7 +81,7 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
         except PipelineError as error:
             self._refusal = error
             return False
-        if is_complete and not self._is_handed_plan:
+        if is_complete and not self.is_handed_plan:
             command_line.say(self, self.describe_no_work())
         return is_complete
 
@@ -105,7 +105,7 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
             with suppress(OSError):
                 self.plan.release()
             raise
-        if not self._is_handed_plan:
+        if not self.is_handed_plan:
             self.plan.release()
 
     def on_failure(self, exception: BaseException) -> str:
@@ -131,7 +131,7 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
 
     def _refresh_plan(self) -> None:
         """Look at the input afresh: Luigi keeps task objects from one build to the next."""
-        if self._is_handed_plan:
+        if self.is_handed_plan:
             return
         self._refusal = None
         earlier, self.plan = getattr(self, "plan", None), self.make_plan(Options(self))
@@ -201,7 +201,7 @@ class Iteration(PlannedTask, Generic[Result]):
             )
             plan.workspace.save(self.output().name, Manifest(plan.attempt, result.files, result))
             monitor.finish(self.describe(result))
-        if not self._is_handed_plan:
+        if not self.is_handed_plan:
             command_line.say(
                 self, f"{self.label}: {self.describe(result)}\nManifest: {self.output()}"
             )
@@ -214,6 +214,8 @@ class Iteration(PlannedTask, Generic[Result]):
 def _explained() -> Iterator[None]:
     try:
         yield
+    except MemoryError as error:
+        raise PipelineError("out of memory. Lower --cores or --block-size.") from error
     except OSError as error:
         fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Put that right"
         where = f"{error.filename}: " if error.filename else ""

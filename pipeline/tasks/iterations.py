@@ -84,6 +84,11 @@ class Scores(CorpusTask, Iteration[Scored]):
     def folder(self) -> str:
         return scores_folder(self.plan.scores_key)
 
+    def is_done(self) -> bool:
+        """Publishing moves these files out of the workspace."""
+        is_published = not (self.is_handed_plan or self.plan.force) and self.plan.out.holds(self.plan.key)
+        return is_published or super().is_done()
+
     def compute(self, engine: Engine) -> Scored:
         plan, third = self.plan, self.other(DocumentFrequencies)
         lengths, frequencies = self.other(DocumentLengths).result(), third.result()

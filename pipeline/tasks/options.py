@@ -1,5 +1,6 @@
 """Options as Luigi parameters. Each is kept as typed, so a bad value gets one clear line."""
 
+import datetime
 import math
 import re
 from collections.abc import Callable, Collection
@@ -36,11 +37,29 @@ class Flag(Option):
         return {**super()._parser_kwargs(*names), "nargs": "?", "const": "true"}
 
 
+class Date(luigi.DateParameter):  # type: ignore[misc]
+    """A date, as RangeDaily gives it. Text that is no date is kept, to be refused later."""
+
+    def parse(self, text: str) -> datetime.date | str:
+        try:
+            return datetime.datetime.strptime(text.strip().replace("/", "-"), "%Y-%m-%d").date()
+        except ValueError:
+            return text
+
+    def normalize(self, value: Any) -> Any:
+        return self.parse(value) if isinstance(value, str) else super().normalize(value)
+
+    def serialize(self, value: Any) -> str:
+        return str(value)
+
+
 class Options:
     """Reads a task's options, and refuses those that make no sense."""
 
     def __init__(self, task: Any) -> None:
         self._task = task
+        if isinstance(task.date, str):
+            raise self.refusal("date", "a date such as 2027-01-31")
 
     def text(self, name: str) -> str | None:
         value: str | None = getattr(self._task, name)

@@ -1,22 +1,17 @@
 """Counting any amount of text in bounded memory."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays.groups import column, partition, sum_by_key
-from pipeline.arrays.interner import Interner, stable_hash
+from pipeline.arrays.interner import Interner
 from pipeline.text.analyser import Analyser, Gathering
 from pipeline.text.counts import Counts
+from pipeline.text.fragments import TERM_COUNTS, sum_counts
 from pipeline.text.ngrams import word_ngrams
 from pipeline.text.tokens import Tokens
-
-_SPILL_FILES = 32
-_SPILL_SCHEMA = pa.schema({"term": pa.string(), "count": pa.int64()})
 
 
 class Tally:
@@ -81,9 +76,7 @@ def _count_pieces(
             tokens = _after(context, tally.take_tokens())
             counts = Counts.of(word_ngrams(tokens, sizes, len(context)))
             context = tokens.terms.take(tokens.numbers[::-1][: sizes[1] - 1][::-1])
-            yield pa.table(
-                [counts.terms, counts.term_counts.astype(np.int64)], schema=_SPILL_SCHEMA
-            )
+            yield pa.table([counts.terms, counts.term_counts.astype(np.int64)], schema=TERM_COUNTS)
 
 
 def _after(context: pa.Array, tokens: Tokens) -> Tokens:
@@ -92,37 +85,3 @@ def _after(context: pa.Array, tokens: Tokens) -> Tokens:
     terms.add(tokens.terms)
     numbers = np.concatenate([terms.add(context), tokens.numbers])
     return Tokens(terms.strings(), numbers, np.array([0, len(numbers)], np.int32))
-
-
-def sum_counts(tables: Iterator[pa.Table], block_bytes: int, depth: int = 1) -> Iterator[Counts]:
-    """Sum one document's `term` and `count` rows. A vocabulary past a block goes through disk."""
-    terms = Interner()
-    sums = np.zeros(0, np.int64)
-    for table in tables:
-        numbers = terms.add(column(table, "term"))
-        added = sum_by_key(numbers, table["count"].to_numpy(), len(terms))
-        added[: len(sums)] += sums
-        sums = added
-        if terms.nbytes + 16 * len(terms) > block_bytes and len(terms) > _SPILL_FILES:
-            so_far = iter([pa.table([terms.strings(), sums], schema=_SPILL_SCHEMA)])
-            del terms, sums, added
-            yield from _sum_through_disk(chain(so_far, tables), block_bytes, depth)
-            return
-    if len(terms) or depth == 1:
-        yield Counts.of_one_document(terms.strings(), sums)
-
-
-def _sum_through_disk(tables: Iterator[pa.Table], block_bytes: int, depth: int) -> Iterator[Counts]:
-    with ExitStack() as stack:
-        # Files with no name leave nothing behind, however the process ends.
-        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(_SPILL_FILES)]
-        writers = [pa.ipc.new_stream(file, _SPILL_SCHEMA) for file in files]
-        for table in tables:
-            keys = stable_hash(column(table, "term"), seed=depth) % _SPILL_FILES
-            for key, rows in partition(table, keys):
-                writers[key].write(rows)
-        for file, writer in zip(files, writers, strict=True):
-            writer.close()
-            file.seek(0)
-            spilled = (pa.table(batch) for batch in pa.ipc.open_stream(file))
-            yield from sum_counts(spilled, block_bytes, depth + 1)
