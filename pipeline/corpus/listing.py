@@ -32,6 +32,7 @@ class InputFile:
     path: str  # for messages
     version: Version
     address: str  # where to read it: percent-encoded, since a path need not be UTF-8
+    excerpt: tuple[int, int] | None = None  # its start and size, if `address` is of uploaded copies
 
     @staticmethod
     def at(url: str, name: str, version: Version) -> "InputFile":
@@ -41,7 +42,12 @@ class InputFile:
 
     @property
     def location(self) -> Location:
-        return locate(unquote(self.address, errors="surrogateescape"))
+        url = unquote(self.address, errors="surrogateescape")
+        if self.excerpt:
+            from pipeline.storage.hdfs import Excerpt
+
+            return Excerpt(url, *self.excerpt, self.version)
+        return locate(url)
 
     @property
     def size(self) -> int:

@@ -12,6 +12,7 @@ from pipeline.arrays.kernel import Int32s
 from pipeline.corpus.listing import InputFile
 from pipeline.corpus.splits import Span
 from pipeline.errors import InputError
+from pipeline.storage.location import Version
 
 _STEP = 1 << 16
 # Undecodable bytes become a lone surrogate, which the check of each record then finds.
@@ -37,11 +38,7 @@ class SpanReader:
 
     def __iter__(self) -> Iterator[bytes]:
         file = self.span.file
-        try:
-            handle = file.location.open()
-        except OSError as error:
-            raise InputError(f"cannot read {file.path}: {error.strerror or error}.") from error
-        with handle:
+        with open_input(file) as handle:
             yield from self._inflate(handle) if file.compression else self._read(handle)
         check_unchanged(file)
 
@@ -78,6 +75,13 @@ class SpanReader:
             raise BrokenArchiveError(file, error) from error
 
 
+def open_input(file: InputFile) -> BinaryIO:
+    try:
+        return file.location.open()
+    except OSError as error:
+        raise InputError(f"cannot read {file.path}: {error.strerror or error}.") from error
+
+
 def _rest_of_line(handle: BinaryIO) -> Iterator[bytes]:
     while chunk := handle.readline(_STEP):
         yield chunk
@@ -90,9 +94,15 @@ def check_unchanged(file: InputFile) -> None:
     now = file.location.stat()
     if now is None or (
         (now.version.size, now.version.modified) != (file.size, file.version.modified)
-        and (now.version.inode != file.version.inode or now.version.size <= file.size)
+        and not _has_grown(file.version, now.version)
     ):
         raise InputError(f"{file.path} changed while it was being read. Run the job again.")
+
+
+def _has_grown(before: Version, now: Version) -> bool:
+    # HDFS gives no inode, but there a file keeps its time for as long as its writer has it open.
+    is_same = now.inode == before.inode if now.inode else now.modified == before.modified
+    return is_same and now.size > before.size
 
 
 def as_utf8(chunks: Iterable[bytes], encoding: str, at_start: bool) -> Iterator[bytes]:
