@@ -18,7 +18,7 @@ _SHAPES = {
     "elb": re.compile(rf'{_TIMESTAMP}(?: \S+){{10}} "'),
     "envoy": re.compile(rf'\[{_TIMESTAMP} "[^"]*" \d+(?: \S+){{5}}(?: "[^"]*"){{5}}$'),
     "combined": re.compile(r'[^\[]*\[[^"]*"(?:[^"\\]|\\.)*"[\s"]*\d{3}\b'),
-    "list": re.compile(r'"?(?:[A-Za-z]+\s+)?(?:/|\w[\w-]*[./?:|;_-])\S*(?: HTTP/[\d.]+"?)?$'),
+    "list": re.compile(r'"?(?:[A-Za-z]+\s+)?(?:/|\w+[./?:|;_-]\S|\w+/)\S*(?: HTTP/[\d.]+"?)?$'),
 }
 _FIELDS_DIRECTIVE = re.compile(r"#\s*fields:", re.IGNORECASE)
 _SEPARATORS = ",;\t|"
