@@ -7,10 +7,12 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
 from pipeline.arrays import bits
+from pipeline.arrays.kernel import ELEMENTS
 
 _WORD = ir.IntType(64)
 _WINDOW = ir.VectorType(ir.IntType(8), 64)
@@ -54,7 +56,16 @@ def _compiled(function: FunctionType) -> Any:
         return _instruction(_INSTRUCTIONS[function])
     if not function.__dict__.get("inline"):
         raise TypeError(f"{function.__name__} is called by a kernel, so it needs @inline")
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(_linked(function))
+    # With no signature, it would be compiled again for each constant that it is called with.
+    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(tuple(map(_type_of, hints)), **options, **_OPTIONS)(_linked(function))
+
+
+def _type_of(hint: Any) -> Any:
+    if hint in (int, float, bool):
+        return numba.from_dtype(np.dtype(hint))
+    return _pointer_to(np.dtype(ELEMENTS[hint]))
 
 
 def _instruction(emit: Callable[..., Any]) -> Any:

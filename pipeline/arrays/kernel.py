@@ -29,7 +29,7 @@ Bools = NDArray[np.bool_]
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 Floats = NDArray[np.float64]
-_ELEMENTS = {Bytes: "u1", Bools: "?", Int32s: "i4", Int64s: "i8", Floats: "f8"}
+ELEMENTS = {Bytes: "u1", Bools: "?", Int32s: "i4", Int64s: "i8", Floats: "f8"}
 
 Arguments = ParamSpec("Arguments")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,7 +60,7 @@ def inline(function: Function) -> Function:
 def parameter_dtypes(function: FunctionType) -> list[np.dtype[Any] | None]:
     """The element type of each array parameter, and None for each integer."""
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
-    return [None if hint is int else np.dtype(_ELEMENTS[hint]) for hint in hints]
+    return [None if hint is int else np.dtype(ELEMENTS[hint]) for hint in hints]
 
 
 def _raw(argument: Any, dtype: np.dtype[Any] | None) -> int:
