@@ -1,0 +1,69 @@
+"""HDFS files as Python's raw streams."""
+
+import io
+import os
+from typing import Any
+
+from pipeline.storage.hdfs_client import explained
+
+
+class HdfsReader(io.RawIOBase):
+    """Reads `size` bytes of a file from `start`, as if they were all of it."""
+
+    def __init__(self, url: str, file: Any, start: int, size: int) -> None:
+        self._url = url
+        self._file = file
+        self._start = start
+        self._size = size
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._take(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def readall(self) -> bytes:
+        return self._take(self._size)
+
+    def _take(self, wanted: int) -> bytes:
+        if (count := min(wanted, self._size - self._position)) <= 0:
+            return b""
+        with explained(self._url):
+            data: bytes = self._file.read_range(self._start + self._position, count)
+        self._position += len(data)
+        return data
+
+
+class HdfsWriter(io.RawIOBase):
+    def __init__(self, url: str, file: Any) -> None:
+        self._url = url
+        self._file = file
+        self._position = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def write(self, data: Any) -> int:
+        with explained(self._url):
+            count: int = self._file.write(data)
+        self._position += count
+        return count
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            with explained(self._url):
+                self._file.close()
