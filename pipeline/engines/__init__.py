@@ -13,6 +13,10 @@ ENGINES = ("embedded", "hadoop")
 
 def workspace_for(engine: str, out: OutputFolder, work_dir: Location | None) -> Workspace:
     """Where the intermediate files go: somewhere that all of the engine's tasks can reach."""
+    if engine == "hadoop":
+        from pipeline.engines.hadoop.engine import cluster_work_dir
+
+        work_dir = cluster_work_dir(out.root, work_dir)
     if work_dir:
         # A folder of its own, since all that a run does not need is deleted from it.
         return Workspace(work_dir / f"tfidf-{digest(out.root)}")
@@ -21,7 +25,7 @@ def workspace_for(engine: str, out: OutputFolder, work_dir: Location | None) -> 
 
 def start_engine(engine: str, workspace: Workspace, cores: int | None, monitor: Monitor) -> Engine:
     if engine == "hadoop":
-        from pipeline.engines.hadoop import HadoopEngine  # mrjob is slow to import
+        from pipeline.engines.hadoop.engine import HadoopEngine  # mrjob is slow to import
 
         return HadoopEngine(workspace, monitor)
     return EmbeddedEngine(cores, monitor)

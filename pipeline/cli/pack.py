@@ -1,0 +1,30 @@
+"""Pack this package and its dependencies for a cluster's nodes, which then need only Python.
+
+    tfidf pack hdfs:///apps/tfidf.tar.gz
+
+Run it on the nodes' kind of system, with their minor version of Python.
+"""
+
+import argparse
+
+from pipeline.engines.hadoop.packing import pack
+from pipeline.engines.hadoop.settings import ARCHIVE_ENDINGS, SECTION, default_python
+from pipeline.errors import UsageError
+from pipeline.storage.urls import locate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("archive", metavar="ARCHIVE", help="a .tar.gz or .tar, local or on HDFS")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not arguments.archive.endswith(ARCHIVE_ENDINGS):
+        raise UsageError(f"the archive's name must end in one of {', '.join(ARCHIVE_ENDINGS)}.")
+    archive = locate(arguments.archive)
+    if (found := archive.stat()) and found.kind != "file":
+        raise UsageError(f"{archive} is not a file. Name another archive.")
+    pack(archive)
+    print(
+        f"Packed. Put this in luigi.cfg:\n\n[{SECTION}]\nenvironment = {archive}\n"
+        f"python-executable = {default_python(is_packed=True)}"
+    )

@@ -1,0 +1,1 @@
+"""Runs steps as Hadoop Streaming jobs, through mrjob."""
