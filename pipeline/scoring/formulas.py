@@ -113,5 +113,6 @@ IDF: dict[str, Callable[[Floats, Any, Log], Floats]] = {
     "spark": spark_idf,
     "bm25": bm25_idf,
 }
-NORMS = {"none": None, "l1": Norm(np.abs, np.positive), "l2": Norm(np.square, np.sqrt)}
+EUCLIDEAN = Norm(np.square, np.sqrt)
+NORMS = {"none": None, "l1": Norm(np.abs, np.positive), "l2": EUCLIDEAN}
 LOGS: dict[str, Log] = {"e": np.log, "2": np.log2, "10": np.log10}

@@ -51,7 +51,7 @@ class Scorer:
             weights = self._weigh(postings, m, idf, lengths[start:stop])
             if norm := NORMS[self.weighting.norm]:
                 sums = reduce_runs(np.add, norm.magnitude(weights), offsets)
-                np.multiply(weights, postings.each(_inverse(norm.root(sums))), out=scores[span])
+                np.multiply(weights, postings.each(inverse(norm.root(sums))), out=scores[span])
             else:
                 scores[span] = weights
         return scores
@@ -69,7 +69,7 @@ class Scorer:
 
         scale = np.ones(1)
         if norm := NORMS[self.weighting.norm]:
-            scale = _inverse(norm.root([sum(norm.magnitude(part).sum() for part in weights())]))
+            scale = inverse(norm.root([sum(norm.magnitude(part).sum() for part in weights())]))
         return (part * scale for part in weights())
 
     def _weigh(
@@ -104,6 +104,6 @@ class Scorer:
         return tf * idf.take(postings.numbers)
 
 
-def _inverse(sizes: Floats) -> Floats:
+def inverse(sizes: Floats) -> Floats:
     """A document whose scores are all zero keeps them."""
     return 1 / np.where(sizes > 0, sizes, 1.0)

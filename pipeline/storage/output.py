@@ -4,7 +4,7 @@ import errno
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +71,7 @@ class OutputFolder:
             with (staged / name).create() as file:
                 file.writelines(chunks)
         for name, folder in folders.items():
-            _bring(folder, staged / name)
+            bring(folder, staged / name)
         sizes = {name: entry.version.size for name, entry in sorted(staged.walk())}
         described = json.loads(encode({"format": FORMAT, **stats, "files": sizes}))
         (staged / STATS).write_bytes(json.dumps(described, indent=2).encode() + b"\n")
@@ -87,7 +87,8 @@ class OutputFolder:
         run = (self.stats() or {}).get("run")
         for entry in (self.private / "runs").entries():
             if entry.name != run:
-                (self.private / "runs" / entry.name).remove()
+                with suppress(OSError):  # A reader may be indexing it. The next run tries again.
+                    (self.private / "runs" / entry.name).remove()
         (self.private / "staged").remove()
         self._unfinished.remove()
 
@@ -163,7 +164,7 @@ def _top_names(stats: Stats) -> set[str]:
     return {name.partition("/")[0] for name in stats["files"]} & {*RESULT_FILES, *RESULT_FOLDERS}
 
 
-def _bring(folder: Location, target: Location) -> None:
+def bring(folder: Location, target: Location) -> None:
     """Move a folder, or copy it where it is on another file system."""
     if type(folder) is type(target):
         try:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pipeline.errors import StorageError
 from pipeline.storage.layout import FORMAT, STATS
+from pipeline.storage.local import Local
 from pipeline.storage.location import Location
 from pipeline.storage.output import OutputFolder, Stats
 
@@ -49,19 +50,52 @@ class Snapshot:
         names = (name for name in self.stats["files"] if name.startswith(f"{folder}/"))
         return sorted(names, key=lambda name: (len(name), name))
 
+    def is_current(self) -> bool:
+        return bool((self.folder.stats() or {}).get("run") == self.stats["run"])
+
     def open(self, name: str) -> pa.NativeFile:
         """On local disk, what this gives stays readable after the run has been replaced."""
-        run = self.stats["run"]
+        opened = self._find(name)
+        self._check({name: opened and opened.size()})
+        return opened
+
+    def hold(self) -> "Snapshot":
+        """On local disk, map every file now, so that later runs do not take any away."""
+        if not isinstance(self.folder.root, Local):
+            return self
+        buffers = {name: as_buffer(self._find(name)) for name in self.stats["files"] if "/" in name}
+        self._check({name: buffer and buffer.size for name, buffer in buffers.items()})
+        return _Held(self.folder, self.stats, buffers)
+
+    def _find(self, name: str) -> pa.NativeFile | None:
         opened = _open(self.folder.root / name)
         # During a swap the file is retired, and the one in its place may be the next run's.
-        opened = _open(self.folder.of_run("retired", run) / name) or opened
-        if (self.folder.stats() or {}).get("run") != run:
+        return _open(self.folder.of_run("retired", self.stats["run"]) / name) or opened
+
+    def _check(self, sizes: dict[str, int | None]) -> None:
+        if not self.is_current():
             raise ReplacedError(f"a newer run has replaced {self.folder.root}. Load it again.")
-        if opened is None or opened.size() != self.stats["files"][name]:
-            raise StorageError(
-                f"{self.folder.root / name} is missing or cut short. Run the job again."
-            )
-        return opened
+        for name, size in sizes.items():
+            if size != self.stats["files"][name]:
+                raise StorageError(
+                    f"{self.folder.root / name} is missing or cut short. Run the job again."
+                )
+
+
+@dataclass(frozen=True)
+class _Held(Snapshot):
+    buffers: dict[str, pa.Buffer]
+
+    def open(self, name: str) -> pa.NativeFile:
+        return pa.BufferReader(self.buffers[name])
+
+
+def as_buffer(file: pa.NativeFile | None) -> pa.Buffer | None:
+    """A mapped file's buffer outlives it, and holds no file descriptor."""
+    if file is None:
+        return None
+    with file:
+        return file.read_buffer()
 
 
 def _open(file: Location) -> pa.NativeFile | None:
