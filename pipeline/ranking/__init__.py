@@ -1,0 +1,1 @@
+"""Posting lists and top-k selection, as pure functions on arrays."""

@@ -1,0 +1,61 @@
+"""Building one run's index, safely beside other builders, readers and later runs."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from pipeline.corpus.listing import InputFile
+from pipeline.steps.index import invert_scores
+from pipeline.steps.index_files import FILES, find_index, manifest_name
+from pipeline.steps.step import Engine
+from pipeline.storage.location import Location, Version
+from pipeline.storage.output import bring
+from pipeline.storage.snapshot import Snapshot
+from pipeline.storage.workspace import Manifest, Workspace
+
+_LOCK_POLL_SECONDS = 0.05
+
+
+def build_index(
+    snapshot: Snapshot, home: Location, engine: Engine, workspace: Workspace, force: bool = False
+) -> None:
+    """Leave a whole index in `home`. Its manifest comes last, so a crash leaves no index."""
+    with _turn(home):
+        if find_index(home, snapshot.stats) and not force:
+            return  # Another process built it meanwhile.
+        for stale in (*Workspace(home).manifests("index"), FILES):
+            (home / stale).remove()
+        workspace.root.remove()
+        try:
+            scores, documents = (
+                [_as_input(snapshot, name, workspace) for name in snapshot.names(folder)]
+                for folder in ("scores", "documents")
+            )
+            layout, files = invert_scores(engine, workspace, scores, documents)
+            bring(workspace.root / FILES, home / FILES)
+        finally:
+            workspace.root.remove()
+        Workspace(home).save(manifest_name(snapshot.stats), Manifest("", files, layout))
+
+
+@contextmanager
+def _turn(home: Location) -> Iterator[None]:
+    with ExitStack() as stack:
+        while True:
+            try:
+                stack.enter_context((home / "lock").lock())
+                break
+            except BlockingIOError:
+                time.sleep(_LOCK_POLL_SECONDS)
+        yield
+
+
+def _as_input(snapshot: Snapshot, name: str, workspace: Workspace) -> InputFile:
+    """The published file. If a later run has replaced it, a copy of what the snapshot holds."""
+    file, size = snapshot.folder.root / name, snapshot.stats["files"][name]
+    if not ((found := file.stat()) and found.version.size == size):
+        file = workspace.scratch()
+        with snapshot.open(name) as held, file.create() as copy:
+            shutil.copyfileobj(held, copy)
+    return InputFile.at(file.url, name, Version(size, 0, 0, 0))

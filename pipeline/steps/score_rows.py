@@ -1,0 +1,69 @@
+"""Reading published scores back, one block at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.arrays.groups import column
+from pipeline.arrays.interner import Interner
+from pipeline.arrays.kernel import Floats, Int32s, Int64s
+from pipeline.errors import StorageError
+
+
+@dataclass(frozen=True)
+class ScoreRows:
+    """One block's postings, in corpus order. A long document's lie in several blocks."""
+
+    documents: Int32s  # for each posting: its document's row in the part's `documents` file
+    terms: pa.Array
+    numbers: Int32s  # for each posting: its term
+    counts: Int64s
+    scores: Floats
+
+    def offsets(self, documents: int) -> Int32s:
+        """Where each of the part's documents starts among these postings."""
+        rows = np.arange(documents + 1, dtype=np.int32)
+        return np.searchsorted(self.documents, rows).astype(np.int32)
+
+
+def read_table(file: pa.NativeFile) -> pa.Table:
+    with _intact():
+        return pq.ParquetFile(file).read(use_threads=False)
+
+
+def count_rows(file: pa.NativeFile) -> int:
+    with _intact():
+        return int(pq.read_metadata(file).num_rows)
+
+
+def read_scores(file: pa.NativeFile, docs: pa.Array) -> Iterator[ScoreRows]:
+    """`docs` are the names in the `documents` file of the same part."""
+    with _intact():
+        parquet = pq.ParquetFile(file, read_dictionary=["doc", "term"])
+    rows_of = Interner(len(docs))
+    rows_of.add(docs)
+    for group in range(parquet.num_row_groups):
+        with _intact():
+            table = parquet.read_row_group(group, use_threads=False)
+        names, terms = column(table, "doc"), column(table, "term")
+        yield ScoreRows(
+            rows_of.add(names.dictionary).take(names.indices.to_numpy()),
+            terms.dictionary,
+            terms.indices.to_numpy(),
+            table["count"].to_numpy(),
+            table["score"].to_numpy(),
+        )
+
+
+@contextmanager
+def _intact() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, OSError) as error:
+        raise StorageError(
+            f"a result file cannot be read: {error}. Run the job again, with --force."
+        ) from error
