@@ -1,4 +1,4 @@
-"""The `tfidf` command. Each subcommand is the module of its name, with `add_arguments` and `run`."""
+"""The `tfidf` command. A subcommand is the module of its name, with `add_arguments` and `run`."""
 
 import argparse
 import importlib
@@ -11,6 +11,11 @@ from collections.abc import Sequence
 from pipeline.errors import PipelineError, StorageError
 
 COMMANDS = {
+    "search": "Find the documents that best match a query",
+    "keywords": "Give the highest-scoring terms of one document, or of all",
+    "similar": "Find the documents most like one",
+    "export": "Write results as TSV, CSV, JSON Lines or .npz, and routes for OpenAPI or nginx",
+    "index": "Build the search index ahead of the first search",
     "route": "Give the service of each URL",
     "scheduler": "Start luigid on 127.0.0.1, to watch jobs in a browser",
 }
