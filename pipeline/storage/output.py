@@ -37,7 +37,7 @@ class OutputFolder:
         stats = self.stats()
         if stats is None or (stats["format"], stats["run"]) != (FORMAT, run):
             return False
-        return is_whole(self.root, stats["files"])
+        return is_whole(self.root, stats["files"]) and not self._incoming.exists()
 
     def is_settled(self) -> bool:
         """False from the start of a run until one has tidied up."""

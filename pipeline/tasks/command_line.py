@@ -14,7 +14,7 @@ import uuid
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import luigi
@@ -49,6 +49,7 @@ _FAILURES = (
 class _Command:
     has_scheduler: bool
     exit_codes: Any = None
+    reported: set[str] = field(default_factory=set)
 
 
 _command: _Command | None = None
@@ -89,7 +90,7 @@ def say(task: Any, text: str) -> None:
 def how_to_watch() -> str:
     if _command and _command.has_scheduler:
         return ""
-    return "\nTo watch in a browser, start luigid with `tfidf scheduler`, and add --scheduler-host localhost."
+    return "\nTo watch in a browser, run `tfidf scheduler` and add --scheduler-host localhost."
 
 
 def _configure(names_scheduler: bool) -> None:
@@ -110,7 +111,8 @@ def _configure(names_scheduler: bool) -> None:
                 config.set(section, name.replace("-", "_"), value)
     _command.exit_codes = retcode()
     if is_first:
-        # Luigi reads these settings, yet warns that nothing does.
+        # Luigi warns of settings that it does read, and of its own RangeDaily's default.
+        warnings.filterwarnings("ignore", 'Parameter "param_name" with value "None"')
         warnings.filterwarnings("ignore", "The configuration contains the parameter 'rpc")
         logging.getLogger("luigi-interface").addFilter(_report_failure)
         if threading.current_thread() is threading.main_thread():
@@ -133,9 +135,14 @@ def _report_failure(record: logging.LogRecord) -> bool:
             f"the scheduler{f' at {address[0]}' if address else ''} does not answer. "
             "Start it with `tfidf scheduler`, or name no scheduler."
         )
-    if not (isinstance(error, PipelineError) and _command):
-        return True
-    print("error:", " ".join(str(error).splitlines()), file=sys.stderr, flush=True)
-    for name in _FAILURES:  # Luigi reads this same object once the run is over.
-        setattr(_command.exit_codes, name, error.exit_code)
-    return False
+    if isinstance(error, PipelineError):
+        report(error)
+    return not isinstance(error, PipelineError)
+
+
+def report(error: PipelineError) -> None:
+    if _command and (line := " ".join(str(error).splitlines())) not in _command.reported:
+        _command.reported.add(line)
+        print("error:", line, file=sys.stderr, flush=True)
+        for name in _FAILURES:  # Luigi reads this same object once the run is over.
+            setattr(_command.exit_codes, name, error.exit_code)

@@ -64,7 +64,9 @@ class Job(PlannedTask):
     def work(self) -> None:
         plan = self.plan
         summary = self.describe_no_work()
-        if not self._is_published():
+        # Taking the lock may have finished a crashed run's swap, after these were scheduled.
+        is_staged = plan.present_files and all(task.is_done() for task in self.last_iterations())
+        if is_staged or not self._is_published():
             published = self.publication()
             plan.record_inputs()
             stats = {"job": plan.job, "run": plan.key, **published.stats, "sample": plan.is_sample}
@@ -85,10 +87,12 @@ class Job(PlannedTask):
         make: Callable[..., Job] = cls
         nights = [make(date=date) for date in dates]
         if any("{date" not in (Options(night).text("out") or "") for night in nights):
-            raise UsageError(
+            error = UsageError(
                 "every night of a backfill would replace the last. Put {date} in --out, "
                 "such as output/{date}."
             )
+            command_line.report(error)  # Luigi would only log it, as a warning.
+            raise error
         return [night.date for night in nights if night.complete()]
 
     def _is_published(self) -> bool:

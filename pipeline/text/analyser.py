@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipeline.arrays.interner import Interner
 from pipeline.arrays.kernel import Int32s
 from pipeline.arrays.strings import offsets_of, unpack
-from pipeline.errors import UsageError
+from pipeline.errors import PipelineError, UsageError
 from pipeline.text.analysis import Analysis
 from pipeline.text.characters import sklearn_kind, spark_kind, unicode_kind
 from pipeline.text.chunks import number_chunks
@@ -93,6 +93,8 @@ class Analyser:
             "".join(tokens)  # raises unless all are strings
             if isinstance(found, str):
                 raise TypeError("it returned one string, not a list of them")
+        except PipelineError:  # a signal
+            raise
         except Exception as error:
             raise UsageError(
                 f"--tokenizer {self.analysis.tokenizer} failed on {text[:60]!r}: {error!r}"

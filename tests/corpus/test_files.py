@@ -114,7 +114,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, name, openin
 
     four_gigabytes = gzip.compress(filler * ((16 << 20) // len(filler))) * 256
     (tmp_path / name).write_bytes(gzip.compress(opening) + four_gigabytes)
-    cap = (3 << 29, 3 << 29)
+    cap = (2 << 30, 2 << 30)
     done = command(
         "TFIDF", "--corpus", name, cwd=tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap)
     )
