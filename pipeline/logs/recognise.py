@@ -22,7 +22,7 @@ _SHAPES = {
 }
 _FIELDS_DIRECTIVE = re.compile(r"#\s*fields:", re.IGNORECASE)
 _SEPARATORS = ",;\t|"
-_LINES_TRIED, _HEADER_LINES, _LONGEST_TRIED = 500, 20, 16_384
+_LINES_TRIED, _HEADER_LINES, _LONGEST_TRIED = 200, 20, 16_384
 
 
 def recognise(head: bytes, url_column: str | None = None, says_csv: bool = False) -> str | None:

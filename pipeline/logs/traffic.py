@@ -48,6 +48,8 @@ class Tallies(NamedTuple):
         """Add up the tallies of owners that become one, and sort by the new owner."""
         keys = new_owners.astype(np.int64)[self.owners] << outcomes.BITS | self.outcomes
         keys, counts = outcomes.tally(keys, self.counts)
+        if not counts.all():
+            keys, counts = keys[counts != 0], counts[counts != 0]
         return Tallies(keys >> outcomes.BITS, keys & (1 << outcomes.BITS) - 1, counts)
 
     def starts(self) -> Int64s:
@@ -68,6 +70,13 @@ def merge(traffic: pa.Table) -> pa.Table:
     """Make one row of all those with the same application and URL."""
     applications, urls = (column(traffic, name) for name in ("application", "url"))
     return group(applications, urls, Tallies.of(traffic))[0]
+
+
+def negated(traffic: pa.Table) -> pa.Table:
+    """Merged with traffic that includes it, this takes it out again."""
+    counts = column(traffic, "counts")
+    opposite = pa.ListArray.from_arrays(counts.offsets, -counts.values.to_numpy())
+    return traffic.set_column(SCHEMA.get_field_index("counts"), "counts", opposite)
 
 
 def group(applications: pa.Array, urls: pa.Array, tallies: Tallies) -> tuple[pa.Table, Int64s]:

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 DEFAULT_APPLICATION = "default"
 # Servers refuse request lines past 8 to 64 KB.
 LONGEST_URL = 65_536
+_LONGEST_HOST = 260
 
-_HOST = r"^(?:[a-z0-9\x{80}-\x{10ffff}][\w.\x{80}-\x{10ffff}-]{0,252}|\[[0-9a-f:.]+\])(?::\d+)?$"
+_HOST = r"^(?:[a-z0-9\x{80}-\x{10ffff}][\w.\x{80}-\x{10ffff}-]*|\[[0-9a-f:.]+\])(?::\d+)?$"
 _ADDRESS = r"^(?:[\d.]+|\[.*\])(?::\d+)?$"
 _ABSOLUTE = r"(?i)^[a-z][a-z0-9+]*://(?:[^/?#]*@)?(?P<host>[^/?#]*)(?P<url>.*)"
 # Without a scheme, `example.com/a` names a host but `index.php/a` does not.
@@ -82,7 +83,8 @@ def normalise_hosts(hosts: pa.Array) -> pa.Array:
     """Hosts in lower case, without a default port or a final dot; null for what is no host."""
     hosts = pc.utf8_lower(pc.utf8_trim_whitespace(hosts))
     hosts = pc.replace_substring_regex(hosts, r"\.?(?::(?:80|443)?)?$", "", max_replacements=1)
-    return pc.if_else(pc.match_substring_regex(hosts, _HOST), hosts, None)
+    is_short = pc.less_equal(pc.binary_length(hosts), _LONGEST_HOST)
+    return pc.if_else(pc.and_(pc.match_substring_regex(hosts, _HOST), is_short), hosts, None)
 
 
 def is_address(hosts: pa.Array) -> pa.Array:

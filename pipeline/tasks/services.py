@@ -80,8 +80,15 @@ class DistinctUrls(LogIteration[Urls]):
 
     def compute(self, engine: Engine) -> Urls:
         plan, files = self.plan, self.other(ReadLogs).result().files
+        earlier = plan.earlier("urls", Urls)
         return group_urls(
-            engine, plan.workspace, self.folder(), files, plan.application, plan.block_bytes
+            engine,
+            plan.workspace,
+            self.folder(),
+            files,
+            plan.application,
+            earlier,
+            plan.block_bytes,
         )
 
     def describe(self, urls: Urls) -> str:

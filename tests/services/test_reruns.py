@@ -4,6 +4,7 @@ import os
 import pytest
 
 from pipeline import Services
+from pipeline.logs import traffic
 from pipeline.logs.files import LogReader
 from tests.services.support import SAMPLE, find, line, write
 from tests.support.jobs import build
@@ -87,3 +88,17 @@ def test_a_growing_log_is_left_for_the_next_run(tmp_path, monkeypatch):
         assert find(log, tmp_path / "out").stats["requests"] == 100
     stats = find(log, tmp_path / "out").stats
     assert (stats["requests"], stats["rejected"]) == (150, 1)
+
+
+def test_a_sliding_window_of_days_equals_a_fresh_run(tmp_path, monkeypatch):
+    subtracted, negated = [], traffic.negated
+    monkeypatch.setattr(traffic, "negated", lambda rows: subtracted.append(1) or negated(rows))
+    logs = tmp_path / "logs"
+    for day in range(9):
+        own = [line(f"http://day{day}.example/orders/{n}", seconds=day) for n in range(5)]
+        write(logs / f"{day}.log", [*LINES[day : day + 150], *own])
+        (logs / f"{day - 7}.log").unlink(missing_ok=True)
+        if day >= 6:
+            rerun = find(logs, tmp_path / "out", block_size="32k")
+    assert subtracted
+    assert rerun.contents() == find(logs, tmp_path / "fresh").contents()

@@ -17,7 +17,7 @@ from pipeline.logs import traffic
 from pipeline.routes import find_delimiter, summarise
 from pipeline.steps.services.batches import fold, in_batches
 from pipeline.steps.step import Engine, Record, Reducer, Step
-from pipeline.storage.workspace import Files, Workspace
+from pipeline.storage.workspace import Files, Workspace, is_whole
 
 MOST_APPLICATIONS = 100_000
 
@@ -28,6 +28,8 @@ class Urls:
     samples: Files = field(default_factory=dict)  # each with whole applications
     distinct: dict[str, int] = field(default_factory=dict)  # by application
     delimiters: dict[str, str] = field(default_factory=dict)
+    sources: Files = field(default_factory=dict)  # the traffic that was added up
+    application: str | None = None
 
     @property
     def files(self) -> Files:
@@ -35,29 +37,39 @@ class Urls:
 
 
 @dataclass(frozen=True)
-class GroupUrls(Step[Files, Urls]):
+class Summand:
+    file: str
+    size: int
+    is_subtracted: bool = False
+
+
+@dataclass(frozen=True)
+class GroupUrls(Step[list[Summand], Urls]):
     folder: str
     partitions: int
     application: str | None
     block_bytes: int
 
-    def map(self, files: Files) -> Iterator[Record]:
-        for rows in in_batches(self._read(files), self.block_bytes // 4):
+    def map(self, summands: list[Summand]) -> Iterator[Record]:
+        for rows in in_batches(self._read(summands), self.block_bytes // 4):
             if self.application:
                 rows = rows.set_column(0, "application", pa.repeat(self.application, len(rows)))
             # All the queries of a path meet, since those that choose no route will be one URL.
             keys = _hash_paths(column(rows, "url")) % self.partitions
             yield from map(Record._make, partition(rows, keys))
 
-    def _read(self, files: Files) -> Iterator[pa.Table]:
-        for name in files:
-            with (self.workspace.root / name).open_arrow() as file:
+    def _read(self, summands: list[Summand]) -> Iterator[pa.Table]:
+        for summand in summands:
+            with (self.workspace.root / summand.file).open_arrow() as file:
                 reader = pa.ipc.open_file(file)
                 for index in range(reader.num_record_batches):
-                    yield pa.table(reader.get_batch(index))
+                    rows = pa.table(reader.get_batch(index))
+                    yield traffic.negated(rows) if summand.is_subtracted else rows
 
     def merge_urls(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Record | Urls]:
         rows = fold(traffic.merge, tables, 2 * self.block_bytes)
+        if not len(rows):
+            return
         # The same order on any engine, at a fraction of the cost of sorting text.
         owners = stable_hash(column(rows, "application"))
         rows = rows.take(np.argsort(stable_hash(column(rows, "url")) ^ owners))
@@ -83,8 +95,8 @@ class GroupUrls(Step[Files, Urls]):
     def reducers(self) -> Sequence[Reducer]:
         return [Reducer(step, self.partitions) for step in (self.merge_urls, self.merge_samples)]
 
-    def size_of(self, files: Files) -> int:
-        return sum(files.values())
+    def size_of(self, summands: list[Summand]) -> int:
+        return _size(summands)
 
 
 def runs_of(rows: pa.Table, name: str) -> dict[str, pa.Table]:
@@ -108,19 +120,41 @@ def _check_applications(count: int) -> None:
         )
 
 
+def _size(summands: list[Summand]) -> int:
+    return sum(summand.size for summand in summands)
+
+
+def _updating(workspace: Workspace, earlier: Urls, files: Files) -> list[Summand]:
+    """An earlier run's sum, plus the traffic that is new, less that which is gone.
+
+    Counts are whole numbers, so this is exactly the sum of `files`. Empty if files are missing.
+    """
+    new = dict(files.items() - earlier.sources.items())
+    gone = dict(earlier.sources.items() - files.items())
+    if not is_whole(workspace.root, earlier.partitions | gone):
+        return []
+    added = [Summand(*file) for file in (earlier.partitions | new).items()]
+    return added + [Summand(*file, is_subtracted=True) for file in gone.items()]
+
+
 def group_urls(
     engine: Engine,
     workspace: Workspace,
     folder: str,
     files: Files,
     application: str | None,
+    earlier: list[Urls],
     block_bytes: int,
 ) -> Urls:
-    packs: dict[int, Files] = {}
-    total = 0
-    for name, size in files.items():
-        packs.setdefault(total // (block_bytes // 2 + 1), {})[name] = size
-        total += size
+    sums = [
+        _updating(workspace, urls, files) for urls in earlier if urls.application == application
+    ]
+    packs: dict[int, list[Summand]] = {}
+    packed, total = 0, sum(files.values())
+    afresh = [Summand(*file) for file in files.items()]
+    for summand in min([afresh, *filter(None, sums)], key=_size):
+        packs.setdefault(packed // (block_bytes // 2 + 1), []).append(summand)
+        packed += summand.size
     # An even number, so that two cores finish together.
     partitions = 2 * (total // (2 * block_bytes) + 1) if total > block_bytes // 8 else 1
     step = GroupUrls(workspace, folder, partitions, application, block_bytes)
@@ -134,4 +168,6 @@ def group_urls(
         dict(sorted(item for each in receipts for item in each.samples.items())),
         dict(sorted(distinct.items())),
         dict(sorted(item for each in receipts for item in each.delimiters.items())),
+        files,
+        application,
     )
