@@ -15,6 +15,11 @@ def load_word(data: Bytes, position: int) -> int:
     return int.from_bytes(data[position : position + 8].tobytes(), "little", signed=True)
 
 
+def store_word(data: Bytes, position: int, word: int) -> int:
+    data[position : position + 8] = list(word.to_bytes(8, "little", signed=True))
+    return word
+
+
 def bytes_between(data: Bytes, position: int, low: int, high: int) -> int:
     """One bit for each of 64 bytes, set where low <= byte <= high."""
     window = data[position : position + 64]

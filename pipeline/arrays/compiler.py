@@ -85,8 +85,17 @@ def _instruction(emit: Callable[..., Any]) -> Any:
     return intrinsic(typer)
 
 
-def _load(builder: Any, data: Any, position: Any, kind: Any) -> Any:
-    return builder.load(builder.bitcast(builder.gep(data, [position]), kind.as_pointer()), align=1)
+def _address(builder: Any, data: Any, position: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [position]), kind.as_pointer())
+
+
+def _load(builder: Any, data: Any, position: Any, kind: Any = _WORD) -> Any:
+    return builder.load(_address(builder, data, position, kind), align=1)
+
+
+def _store(builder: Any, data: Any, position: Any, word: Any) -> Any:
+    builder.store(word, _address(builder, data, position, _WORD), align=1)
+    return word
 
 
 def _bytes_between(builder: Any, data: Any, position: Any, low: Any, high: Any) -> Any:
@@ -114,7 +123,8 @@ def _mix(builder: Any, left: Any, right: Any) -> Any:
 
 
 _INSTRUCTIONS: dict[Callable[..., int], Callable[..., Any]] = {
-    bits.load_word: lambda builder, data, position: _load(builder, data, position, _WORD),
+    bits.load_word: _load,
+    bits.store_word: _store,
     bits.bytes_between: _bytes_between,
     bits.trailing_zeros: lambda builder, value: builder.cttz(value, ir.IntType(1)(0)),
     bits.without_lowest_bit: lambda builder, x: builder.and_(x, builder.sub(x, _WORD(1))),

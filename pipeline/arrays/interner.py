@@ -1,16 +1,21 @@
 """Numbering distinct byte strings: the loop that most of a run's time goes through."""
 
 import secrets
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from pipeline.arrays.bits import PADDING, load_word, low_bits, mix
+from pipeline.arrays.bits import PADDING, load_word, low_bits, mix, store_word
 from pipeline.arrays.kernel import Bytes, Int32s, Int64s, inline, kernel
 from pipeline.arrays.strings import pack, unpack
 
 # A string's key is two words. Up to this length they are the string itself, and its length.
 _INLINE = 15
+# Entry k keeps the first k - 8 bytes of a word.
+_MASKS = np.array([low_bits(-1, 8 * size) for size in range(-8, _INLINE + 1)], np.int64)
+_BATCH = 256
 _LONG = 127 << 56
 _SALT_A = 0x2D358DCCAA6C78A5
 _SALT_B = 0x4B33A62ED433D4A3
@@ -20,10 +25,10 @@ _SEED = secrets.randbits(62)
 
 
 @inline
-def _key(data: Bytes, start: int, size: int, seed: int) -> tuple[int, int]:
-    head = low_bits(load_word(data, start), 8 * size)
+def _key(data: Bytes, start: int, size: int, masks: Int64s, seed: int) -> tuple[int, int]:
+    head = load_word(data, start)
     if size <= _INLINE:
-        return head, low_bits(load_word(data, start + 8), 8 * size - 64) | size << 56
+        return head & masks[size + 8], load_word(data, start + 8) & masks[size] | size << 56
     digest = size ^ seed
     for position in range(8, size, 8):
         word = low_bits(load_word(data, start + position), 8 * (size - position))
@@ -33,7 +38,16 @@ def _key(data: Bytes, start: int, size: int, seed: int) -> tuple[int, int]:
 
 @inline
 def _hash(head: int, tail: int, seed: int) -> int:
-    return mix(mix(head ^ seed ^ _SALT_A, tail ^ _SALT_B), _SALT_C)
+    return mix(head ^ seed ^ _SALT_A, tail ^ _SALT_B)
+
+
+@inline
+def _equal(left: Bytes, left_start: int, right: Bytes, right_start: int, size: int) -> bool:
+    for position in range(0, size, 8):
+        word = load_word(left, left_start + position) ^ load_word(right, right_start + position)
+        if low_bits(word, 8 * (size - position)):
+            return False
+    return True
 
 
 @kernel
@@ -49,57 +63,73 @@ def _intern(
     heap: Bytes,
     offsets: Int32s,
     known: Int64s,
+    batch: Int64s,
+    masks: Int64s,
     seed: int,
 ) -> int:
-    """Number spans until the table is full, and return how many. Slots hold a number plus 1."""
+    """Number spans until the table is full, and return how many.
+
+    A slot holds a number plus 1, and that string's key is at twice that in `keys`.
+    """
     distinct = known[0]
-    for number in range(known[1], distinct):  # After the table has grown, put the old keys back.
-        slot = _hash(keys[2 * number], keys[2 * number + 1], seed) & mask
+    for entry in range(known[1] + 1, distinct + 1):  # The table has grown: put the keys back.
+        slot = _hash(keys[2 * entry], keys[2 * entry + 1], seed) & mask
         while slots[slot]:
             slot = (slot + 1) & mask
-        slots[slot] = number + 1
+        slots[slot] = entry
     done = 0
-    while done < count and distinct <= mask >> 2:
-        start = starts[done]
-        size = ends[done] - start
-        head, tail = _key(data, start, size, seed)
-        slot = _hash(head, tail, seed) & mask
-        while True:
-            number = slots[slot] - 1
-            if number < 0:
-                number = distinct
+    while done < count and distinct + _BATCH <= (mask + 1) >> 2:
+        # Most spans are short, known, and in their first slot. Finding those takes no branch,
+        # so the processor can wait for many cache misses at once.
+        size = min(count - done, _BATCH)
+        for index in range(size):
+            start = starts[done + index]
+            head, tail = _key(data, start, ends[done + index] - start, masks, seed)
+            batch[4 * index], batch[4 * index + 1] = head, tail
+            batch[4 * index + 2] = _hash(head, tail, seed) & mask
+        for index in range(size):
+            numbers[done + index] = slots[batch[4 * index + 2]] - 1
+        others = 0
+        for index in range(size):
+            entry = numbers[done + index] + 1
+            head, tail = batch[4 * index], batch[4 * index + 1]
+            batch[4 * others + 3] = index
+            others += ((keys[2 * entry] ^ head) | (keys[2 * entry + 1] ^ tail) | tail >> 60) != 0
+        for other in range(others):
+            index = batch[4 * other + 3]
+            head, tail, slot = batch[4 * index], batch[4 * index + 1], batch[4 * index + 2]
+            start = starts[done + index]
+            length = ends[done + index] - start
+            while slots[slot]:
+                entry = slots[slot]
+                if keys[2 * entry] == head and keys[2 * entry + 1] == tail:
+                    stored = offsets[entry - 1]
+                    if offsets[entry] - stored == length and _equal(
+                        heap, stored, data, start, length
+                    ):
+                        break
+                slot = (slot + 1) & mask
+            if not slots[slot]:
+                stored = offsets[distinct]
                 distinct += 1
                 slots[slot] = distinct
-                keys[2 * number], keys[2 * number + 1] = head, tail
-                stored = offsets[number]
-                for position in range(size):
-                    heap[stored + position] = data[start + position]
-                offsets[distinct] = stored + size
-                break
-            if (keys[2 * number] ^ head) | (keys[2 * number + 1] ^ tail) == 0:
-                if size <= _INLINE:
-                    break
-                stored = offsets[number]
-                differs = offsets[number + 1] - stored - size
-                position = 8
-                while position < size and not differs:
-                    word = load_word(heap, stored + position) ^ load_word(data, start + position)
-                    differs = low_bits(word, 8 * (size - position))
-                    position += 8
-                if not differs:
-                    break
-            slot = (slot + 1) & mask
-        numbers[done] = number
-        done += 1
+                keys[2 * distinct], keys[2 * distinct + 1] = head, tail
+                offsets[distinct] = stored + length
+                for position in range(0, length, 8):
+                    store_word(heap, stored + position, load_word(data, start + position))
+            numbers[done + index] = slots[slot] - 1
+        done += size
     known[0] = known[1] = distinct
     return done
 
 
 @kernel
-def _hash_all(data: Bytes, offsets: Int32s, count: int, seed: int, hashes: Int64s) -> int:
+def _hash_all(
+    data: Bytes, offsets: Int32s, count: int, masks: Int64s, seed: int, hashes: Int64s
+) -> int:
     for index in range(count):
-        head, tail = _key(data, offsets[index], offsets[index + 1] - offsets[index], seed)
-        hashes[index] = low_bits(_hash(head, tail, seed), 63)
+        head, tail = _key(data, offsets[index], offsets[index + 1] - offsets[index], masks, seed)
+        hashes[index] = low_bits(mix(_hash(head, tail, seed), _SALT_C), 63)
     return count
 
 
@@ -108,10 +138,10 @@ class Interner:
 
     def __init__(self, expected: int = 1 << 12) -> None:
         self._known = np.zeros(2, np.int64)  # strings stored, and how many of them have slots
-        self._keys = np.empty(0, np.int64)
+        self._keys = np.full(2, -1, np.int64)  # An empty slot's key is like no string's.
         self._offsets = np.zeros(1, np.int32)
         self._heap = np.empty(0, np.uint8)
-        self._reserve(1 << expected.bit_length())
+        self._reserve(1 << (expected + _BATCH).bit_length())
 
     def __len__(self) -> int:
         return int(self._known[0])
@@ -134,23 +164,23 @@ class Interner:
             done += _intern(
                 data, starts[done:], ends[done:], len(starts) - done, numbers[done:],
                 self._slots, len(self._slots) - 1, self._keys, self._heap, self._offsets,
-                self._known, _SEED,
+                self._known, np.empty(4 * _BATCH, np.int64), _MASKS, _SEED,
             )  # fmt: skip
             if done == len(starts):
                 return numbers
-            self._reserve(len(self) * (4 if len(self) < 1 << 18 else 2))
+            self._reserve(len(self._slots) // (1 if len(self) < 1 << 17 else 2))
 
     def strings(self, kind: pa.DataType | None = None) -> pa.Array:
         return pack(self._heap[: self.nbytes], self._offsets[: len(self) + 1], kind)
 
     def _reserve(self, capacity: int) -> None:
         self._slots = np.zeros(4 * capacity, np.int32)
-        self._keys = _grown(self._keys, 2 * len(self), 2 * capacity)
+        self._keys = _grown(self._keys, 2 * len(self) + 2, 2 * capacity + 2)
         self._offsets = _grown(self._offsets, len(self) + 1, capacity + 1)
         self._known[1] = 0
 
 
-def _grown(array: "np.ndarray", used: int, size: int) -> "np.ndarray":
+def _grown(array: NDArray[Any], used: int, size: int) -> NDArray[Any]:
     larger = np.empty(size, array.dtype)
     larger[:used] = array[:used]
     return larger
@@ -158,7 +188,7 @@ def _grown(array: "np.ndarray", used: int, size: int) -> "np.ndarray":
 
 def intern(strings: pa.Array) -> tuple[pa.Array, Int32s]:
     """The distinct strings, and each string's place among them."""
-    interner = Interner(min(len(strings), (1 << 18) - 1))
+    interner = Interner(min(len(strings), 1 << 17))
     numbers = interner.add(strings)
     return interner.strings(strings.type), numbers
 
@@ -167,5 +197,5 @@ def stable_hash(strings: pa.Array, seed: int = 0) -> Int64s:
     """Non-negative hashes that are the same in every process and on every machine."""
     data, offsets = unpack(strings)
     hashes = np.empty(len(strings), np.int64)
-    _hash_all(data, offsets, len(strings), seed, hashes)
+    _hash_all(data, offsets, len(strings), _MASKS, seed, hashes)
     return hashes

@@ -45,7 +45,9 @@ class Analyser:
         if self._tokenizer:
             found = [self._tokenize(text) for text in texts.to_pylist()]
         elif self._pattern:
-            found = list(map(self._pattern.findall, self._normalise(texts).to_pylist()))
+            # So that a pattern that takes white space finds the same, whatever ended the lines.
+            lines = pc.replace_substring(pc.ascii_rtrim(texts, "\r\n"), "\r\n", "\n")
+            found = list(map(self._pattern.findall, self._normalise(lines).to_pylist()))
         else:
             rule = self.analysis.rule
             # Whether a sigma lowers to its final form depends on the letters past a full stop.

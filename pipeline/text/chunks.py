@@ -5,6 +5,7 @@ This is the only pass over every byte. The exact word rule then runs on distinct
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.arrays.bits import bytes_between, low_bits, trailing_zeros, without_lowest_bit
 from pipeline.arrays.interner import Interner
@@ -32,7 +33,6 @@ def _find_chunks(
             else:
                 inside = (
                     bytes_between(data, at, 0x61, 0x7A)  # a-z
-                    | bytes_between(data, at, 0x41, 0x5A)  # A-Z
                     | bytes_between(data, at, 0x30, 0x39)  # 0-9
                     | bytes_between(data, at, 0x5F, 0x5F)  # _
                     | bytes_between(data, at, 0x27, 0x27)  # '
@@ -58,8 +58,9 @@ def number_chunks(texts: pa.Array, chunks: Interner, spaces_only: bool) -> tuple
     """The numbers of the texts' chunks, in order, and each text's offset among them.
 
     ASCII white space ends a chunk. Unless `spaces_only`, so does ASCII punctuation.
+    Every rule lowers ASCII, and doing that first leaves fewer distinct chunks.
     """
-    data, bounds = unpack(texts)
+    data, bounds = unpack(pc.ascii_lower(texts))
     starts, ends = np.empty((2, len(data) // 2 + len(bounds)), np.int32)
     offsets = np.zeros(len(bounds), np.int32)
     found = _find_chunks(data, bounds, len(texts), spaces_only, starts, ends, offsets)

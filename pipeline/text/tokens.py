@@ -30,9 +30,10 @@ def _substitute(
     for text in range(count):
         for position in range(offsets[text], offsets[text + 1]):
             number = numbers[position]
-            new_numbers[min(size, room)] = only[number]
-            size += only[number] >= 0
-            if only[number] == _SEVERAL:
+            replacement = only[number]
+            new_numbers[min(size, room)] = replacement
+            size += replacement >= 0
+            if replacement == _SEVERAL:
                 for listed in range(list_offsets[number], list_offsets[number + 1]):
                     new_numbers[min(size, room)] = lists[listed]
                     size += 1

@@ -90,12 +90,12 @@ def _find_words(
 
 
 def split_words(chunks: pa.Array, kind_of: Callable[[str], int]) -> Tokens:
-    """Each chunk's words, as written."""
+    """Each chunk's words, not yet folded."""
     table = kinds(kind_of, code_points(chunks.filter(pa.array(non_ascii(chunks)))))
     data, bounds = unpack(chunks)
     starts, ends = np.empty((2, len(data)), np.int32)
     offsets = np.zeros(len(bounds), np.int32)
     found = _find_words(data, bounds, len(chunks), table, starts, ends, offsets)
-    words = Interner(min(found, (1 << 18) - 1))
+    words = Interner(min(found, 1 << 17))
     numbers = words.add_spans(data, starts[:found], ends[:found], overlap=3)
     return Tokens(words.strings(), numbers, offsets)

@@ -5,7 +5,15 @@ import pyarrow as pa
 import pytest
 
 from pipeline.arrays import bits
-from pipeline.arrays.bits import bytes_between, load_word, low_bits, mix, trailing_zeros, without_lowest_bit
+from pipeline.arrays.bits import (
+    bytes_between,
+    load_word,
+    low_bits,
+    mix,
+    store_word,
+    trailing_zeros,
+    without_lowest_bit,
+)
 from pipeline.arrays.interner import Interner, stable_hash
 from pipeline.arrays.kernel import Bytes, Int64s, kernel
 from pipeline.scoring.pruning import Cutoff, find_cutoff
@@ -19,6 +27,8 @@ def every_instruction(data: Bytes, left: int, right: int, count: int, results: I
     results[3] = without_lowest_bit(left)
     results[4] = low_bits(left, count)
     results[5] = mix(left, right)
+    store_word(data, 70, right)
+    results[6] = load_word(data, 71)
     return 0
 
 
@@ -27,7 +37,7 @@ def test_each_instruction_does_what_its_python_body_says():
     for count in range(-70, 140, 3):
         data = random.integers(0, 256, 2 * bits.PADDING, np.uint8)
         left, right = random.integers(-(2**63), 2**63, 2).tolist()
-        compiled, interpreted = np.zeros((2, 6), np.int64)
+        compiled, interpreted = np.zeros((2, 7), np.int64)
         every_instruction(data, left, right, count, compiled)
         every_instruction.__wrapped__(data, left, right, count, interpreted)
         assert compiled.tolist() == interpreted.tolist()
@@ -43,7 +53,11 @@ def test_interning_agrees_with_a_dictionary(seed):
     random = Random(seed)
     interner, numbers = Interner(1), {}
     for _ in range(4):
-        strings = ["x" * random.choice([0, 7, 14, 40]) + "".join(random.choices("a\0", k=random.randint(0, 12))) for _ in range(9000)]
+        strings = [
+            "x" * random.choice([0, 7, 14, 40])
+            + "".join(random.choices("a\0", k=random.randint(0, 12)))
+            for _ in range(9000)
+        ]
         expected = [numbers.setdefault(string, len(numbers)) for string in strings]
         assert interner.add(pa.array(["skipped", *strings])[1:]).tolist() == expected
     assert interner.strings().to_pylist() == list(numbers)

@@ -42,7 +42,10 @@ def test_hadoop_output_is_read_by_line(tmp_path):
     (tmp_path / "in").mkdir()
     for name in ["part-00000", "part-00001", "_SUCCESS", "_meta.json"]:
         (tmp_path / "in" / name).write_text("word\n")
-    assert score(tmp_path / "in", tmp_path / "out").documents == [("part-00000:1", 1), ("part-00001:1", 1)]
+    assert score(tmp_path / "in", tmp_path / "out").documents == [
+        ("part-00000:1", 1),
+        ("part-00001:1", 1),
+    ]
 
 
 def test_only_lf_and_crlf_end_a_line(tmp_path):
@@ -54,7 +57,10 @@ def test_an_empty_file_is_an_empty_document_and_any_name_will_do(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "100%.txt").write_text("")
     (tmp_path / "in" / os.fsdecode(b"caf\xe9.txt")).write_text("word")
-    assert score(tmp_path / "in", tmp_path / "out").documents == [("100%.txt", 0), ("caf\\xe9.txt", 1)]
+    assert score(tmp_path / "in", tmp_path / "out").documents == [
+        ("100%.txt", 0),
+        ("caf\\xe9.txt", 1),
+    ]
 
 
 @pytest.mark.parametrize("unit", ["line", "file"])
@@ -116,7 +122,11 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, name, openin
     (tmp_path / name).write_bytes(gzip.compress(opening) + four_gigabytes)
     cap = (2 << 30, 2 << 30)
     done = command(
-        "TFIDF", "--corpus", name, cwd=tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap)
+        "TFIDF",
+        "--corpus",
+        name,
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, cap),
     )
     assert done.returncode == 3
     assert limit in done.stderr

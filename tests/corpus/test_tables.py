@@ -34,7 +34,9 @@ SAVED = {
     "empty-rows.csv": CLEAN.replace("\nx", '\n\n,\n"",""\n  \nx') + "\n\n",
     "clean.jsonl": JSONL,
     "windows.ndjson": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
-    "capitals.jsonl": JSONL.replace('"text": "say', '"Text": "say').replace('"id": "007"', '"ID": "007"'),
+    "capitals.jsonl": JSONL.replace('"text": "say', '"Text": "say').replace(
+        '"id": "007"', '"ID": "007"'
+    ),
 }
 
 
@@ -60,7 +62,10 @@ def test_other_encodings_must_be_named(tmp_path, encoding):
 
 def test_without_ids_a_document_is_its_data_row(tmp_path):
     file = write(tmp_path, "a.csv", 'Body\n"one\ntwo"\n\nthree, four, five\n')
-    assert score(file, tmp_path / "out", text_column="body").documents == [("a.csv:1", 2), ("a.csv:2", 3)]
+    assert score(file, tmp_path / "out", text_column="body").documents == [
+        ("a.csv:1", 2),
+        ("a.csv:2", 3),
+    ]
 
 
 def test_json_numbers_stay_as_typed(tmp_path):
@@ -84,7 +89,11 @@ BROKEN = {
     "cut.jsonl": ('{"id":"a","text":"x"}\n\n{"id":"b","te\n{"id":"c","text":"y"}', 3, "not JSON"),
     "list.jsonl": ('{"id":"a","text":"x"}\n["b"]\n{"id":"c","text":"y"}', 2, "not a JSON object"),
     "key.jsonl": ('{"id":"a","text":"x"}\n{"body":"b"}\n{"id":"c","text":"y"}', 2, "'body'"),
-    "nested.jsonl": ('{"id":"a","text":"x"}\n{"text":["b"]}\n{"id":"c","text":"y"}', 2, "not a string"),
+    "nested.jsonl": (
+        '{"id":"a","text":"x"}\n{"text":["b"]}\n{"id":"c","text":"y"}',
+        2,
+        "not a string",
+    ),
 }
 
 
@@ -98,7 +107,11 @@ def test_a_broken_record_stops_the_job_or_is_listed(tmp_path, name, split_size):
     result = score(file, tmp_path / "out", on_bad_record="skip", split_size=split_size)
     assert [doc for doc, _ in result.documents] == ["a", "c"]
     assert "again" not in [row[0] for row in result.rows("terms")]
-    assert (result.rejects, result.stats["rejected"], result.stats["documents"]) == ([(name, line)], 1, 2)
+    assert (result.rejects, result.stats["rejected"], result.stats["documents"]) == (
+        [(name, line)],
+        1,
+        2,
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,28 +136,45 @@ def test_any_cut_of_a_table_gives_its_rows(tmp_path, seed, kind, with_ids):
     random = Random(seed)
     gaps = [" ", " ", ",", '"', "\n", "\r\n", '"\n"', "\n1,"]
     texts = [
-        "".join(word + random.choice(gaps) for word in reference.random_text(random, random.choice([4, 300])).split())
+        "".join(
+            word + random.choice(gaps)
+            for word in reference.random_text(random, random.choice([4, 300])).split()
+        )
         for _ in range(30)
     ]
     names = [f"doc {n}" if with_ids else f"a.{kind}:{n + 1}" for n in range(len(texts))]
-    records = [{"id" if with_ids else "note": name, "text": text} for name, text in zip(names, texts, strict=True)]
+    records = [
+        {"id" if with_ids else "note": name, "text": text}
+        for name, text in zip(names, texts, strict=True)
+    ]
     file = tmp_path / f"a.{kind}"
     if kind == "parquet":
         pq.write_table(pa.Table.from_pylist(records), file, row_group_size=random.randint(1, 30))
     elif kind == "jsonl":
         file.write_text("".join(json.dumps(record) + "\n" for record in records))
     else:
-        csv.writer(saved := io.StringIO()).writerows([records[0].keys(), *(r.values() for r in records)])
+        csv.writer(saved := io.StringIO()).writerows(
+            [records[0].keys(), *(r.values() for r in records)]
+        )
         file.write_bytes(saved.getvalue().encode())
 
-    result = score(file, tmp_path / "out", block_size=random.choice(["4k", "1M"]), split_size=random.randint(200, 900))
+    result = score(
+        file,
+        tmp_path / "out",
+        block_size=random.choice(["4k", "1M"]),
+        split_size=random.randint(200, 900),
+    )
 
     words = [text.replace('"', " ").replace(",", " ").split() for text in texts]
-    assert result.counts == Counter((n, w) for n, each in zip(names, words, strict=True) for w in each)
+    assert result.counts == Counter(
+        (n, w) for n, each in zip(names, words, strict=True) for w in each
+    )
     assert [doc for doc, _ in result.documents] == names
     assert len(list((tmp_path / "out" / "scores").iterdir())) > 1
 
 
-@pytest.mark.parametrize(("name", "documents"), [("banking77_train.csv", 10_003), ("cranfield/docs.jsonl", 1400)])
+@pytest.mark.parametrize(
+    ("name", "documents"), [("banking77_train.csv", 10_003), ("cranfield/docs.jsonl", 1400)]
+)
 def test_real_tables(tmp_path, name, documents):
     assert score(shared(f"text/{name}"), tmp_path / "out").stats["documents"] == documents

@@ -53,7 +53,12 @@ class Scene:
     """Last night's results are in `out`, and the input has changed since."""
 
     def __init__(self, job, folder):
-        self.job, self.input, self.out, self._saved = job, folder / "in", folder / "out", folder / "saved"
+        self.job, self.input, self.out, self._saved = (
+            job,
+            folder / "in",
+            folder / "out",
+            folder / "saved",
+        )
         self.input.mkdir()
         self._write(0, 1)
         self.run(self._saved)
@@ -107,7 +112,9 @@ class Scene:
         line = corpus_line if self.job == "TFIDF" else log_line
         for number in numbers:
             random = Random(number)
-            (self.input / f"part-{number}").write_text("".join(line(random) + "\n" for _ in range(150)))
+            (self.input / f"part-{number}").write_text(
+                "".join(line(random) + "\n" for _ in range(150))
+            )
 
 
 @pytest.fixture(params=["TFIDF", "Services"])
@@ -167,7 +174,9 @@ def test_writes_that_fail_at_random_sizes(scene):
 def test_a_disk_that_is_really_full(scene):
     shutil.rmtree(scene.out)
     scene.out.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-osize=4m", "tmpfs", scene.out], capture_output=True).returncode:
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-osize=4m", "tmpfs", scene.out], capture_output=True
+    ).returncode:
         pytest.skip("needs the right to mount a small file system")
     try:
         for room in Random(2).sample(range(0, 60_000, 4096), 3):
@@ -184,7 +193,9 @@ def test_a_disk_that_is_really_full(scene):
 def test_a_truncated_intermediate_file_is_made_again(scene):
     random = Random(3)
     for _ in range(ROUNDS):
-        work = sorted(file for file in (scene.out / "_pipeline" / "work").rglob("*") if file.is_file())
+        work = sorted(
+            file for file in (scene.out / "_pipeline" / "work").rglob("*") if file.is_file()
+        )
         file = random.choice(work)
         os.truncate(file, random.randrange(file.stat().st_size))
         stats = json.loads((scene.out / "stats.json").read_text())

@@ -110,7 +110,10 @@ def test_intermediate_files_do_not_pile_up(run, corpus, tmp_path):
 
 
 def test_other_peoples_files_are_kept(run, tmp_path):
-    theirs = [tmp_path / name for name in ("out/notes.txt", "out/scores/mine.parquet", "out/terms/a/b", "work/x")]
+    theirs = [
+        tmp_path / name
+        for name in ("out/notes.txt", "out/scores/mine.parquet", "out/terms/a/b", "work/x")
+    ]
     for file in theirs:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("mine")
@@ -145,7 +148,9 @@ def test_the_sample_and_a_failed_run_leave_earlier_results(run, corpus, tmp_path
 
 def test_a_night_stays_complete_when_its_input_is_only_removed(corpus, tmp_path):
     def night(**options):
-        return TFIDF(datetime.date(2027, 1, 1), corpus=corpus, out=tmp_path / "{date:%Y/%j}", **options)
+        return TFIDF(
+            datetime.date(2027, 1, 1), corpus=corpus, out=tmp_path / "{date:%Y/%j}", **options
+        )
 
     build(night())
     (corpus / "00.txt").unlink()
@@ -171,7 +176,9 @@ class Nights(RuleBasedStateMachine):
         (self.folder / "in" / "m.txt").write_text("always here")
         self.options = {"on_bad_record": "skip", "block_size": "8k", "cores": 1}
 
-    @initialize(split_size=st.sampled_from([300, 4000, "1M"]), unit=st.sampled_from(["line", "file"]))
+    @initialize(
+        split_size=st.sampled_from([300, 4000, "1M"]), unit=st.sampled_from(["line", "file"])
+    )
     def choose_sizes(self, split_size, unit):
         self.options |= {"split_size": split_size, "unit": unit}
 
@@ -180,7 +187,9 @@ class Nights(RuleBasedStateMachine):
         random = Random(seed)
         for name in sorted(names):
             texts = [reference.random_text(random, random.choice([5, 5, 5, 170])) for _ in range(3)]
-            rows = [f"{random.randrange(12)},{text}{random.choice(['', '', ',bad'])}" for text in texts]
+            rows = [
+                f"{random.randrange(12)},{text}{random.choice(['', '', ',bad'])}" for text in texts
+            ]
             (self.folder / "in" / name).write_text("\n".join(["id,text", *rows]))
 
     @precondition(lambda self: len(os.listdir(self.folder / "in")) > 1)
@@ -189,14 +198,18 @@ class Nights(RuleBasedStateMachine):
         files = sorted((self.folder / "in").iterdir())[:-1]
         files[place % len(files)].unlink()
 
-    @rule(change=st.sampled_from([{"tf": "log"}, {"norm": "l2"}, {"max_terms": 9}, {"ngrams": "1-2"}]))
+    @rule(
+        change=st.sampled_from([{"tf": "log"}, {"norm": "l2"}, {"max_terms": 9}, {"ngrams": "1-2"}])
+    )
     def change_a_setting(self, change):
         self.options |= change
 
     @invariant()
     def equals_a_fresh_run(self):
         shutil.rmtree(self.folder / "fresh", ignore_errors=True)
-        rerun, fresh = (score(self.folder / "in", self.folder / out, **self.options) for out in ("out", "fresh"))
+        rerun, fresh = (
+            score(self.folder / "in", self.folder / out, **self.options) for out in ("out", "fresh")
+        )
         assert rerun.contents() == fresh.contents()
         assert rerun.stats | {"files": None} == fresh.stats | {"files": None}
         assert not fresh.stats["rejected"] or sorted(rerun.rejects) == sorted(fresh.rejects)

@@ -13,7 +13,9 @@ from pipeline.text.analyser import Analyser
 from pipeline.text.analysis import Analysis
 from pipeline.text.languages import STOP_WORD_LANGUAGES, stop_words_of
 
-CASES = list(map(json.loads, Path(__file__).with_name("token-cases.jsonl").read_text().splitlines()))
+CASES = list(
+    map(json.loads, Path(__file__).with_name("token-cases.jsonl").read_text().splitlines())
+)
 
 
 def counted(text, **settings):
@@ -53,7 +55,10 @@ def test_a_word_is_found_inside_unspaced_text(clause, word):
 
 
 def test_invisible_characters_do_not_spell_a_word():
-    assert counted("co\u00adoperate cooperate \u200fשלום\u200f ❤\ufe0f") == {"cooperate": 2, "שלום": 1}
+    assert counted("co\u00adoperate cooperate \u200fשלום\u200f ❤\ufe0f") == {
+        "cooperate": 2,
+        "שלום": 1,
+    }
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -74,7 +79,9 @@ def test_stripping_accents_spares_scripts_whose_marks_spell_the_word():
 
 def test_stop_words_go_before_stemming():
     english = tuple(stop_words_of("english"))
-    terms = counted("Does the fire system keep running? It doesn’t", stop_words=english, stem="english")
+    terms = counted(
+        "Does the fire system keep running? It doesn’t", stop_words=english, stem="english"
+    )
     assert terms == {"fire": 1, "system": 1, "keep": 1, "run": 1}
 
 

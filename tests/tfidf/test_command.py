@@ -50,7 +50,9 @@ def test_a_terminal_shows_progress(tmp_path):
 def test_one_document_is_explained_and_control_codes_are_not_printed(tmp_path):
     (tmp_path / "a.txt").write_text("just one \x1b[2J line")
     assert "Every score is 0" in command("TFIDF", "--corpus", "a.txt", cwd=tmp_path).stdout
-    done = command("TFIDF", "--corpus", "a.txt", "--preset", "spark", "--idf", "unary", cwd=tmp_path)
+    done = command(
+        "TFIDF", "--corpus", "a.txt", "--preset", "spark", "--idf", "unary", cwd=tmp_path
+    )
     assert "[2j" in done.stdout
     assert "\x1b" not in done.stdout
 
@@ -88,7 +90,9 @@ def test_a_scheduler_that_is_down(tmp_path):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         port = unused.getsockname()[1]
-        (tmp_path / "luigi.cfg").write_text(f"[core]\nscheduler_host=127.0.0.1\nscheduler_port={port}")
+        (tmp_path / "luigi.cfg").write_text(
+            f"[core]\nscheduler_host=127.0.0.1\nscheduler_port={port}"
+        )
         done = command("TFIDF", cwd=tmp_path)
     assert done.returncode == 6
     assert re.fullmatch(f"error: the scheduler at .*{port}.* does not answer.*\n", done.stderr)
@@ -137,7 +141,17 @@ def test_a_backfill_does_the_missed_nights(tmp_path):
     def backfill(out):
         paths = json.dumps({"corpus": "{date}.txt", "out": out})
         dates = ["--start", "2025-03-01", "--stop", "2025-03-04", "--days-back", "99999"]
-        return command("RangeDaily", "--of", "TFIDF", "--of-params", paths, *dates, "--workers", 2, cwd=tmp_path)
+        return command(
+            "RangeDaily",
+            "--of",
+            "TFIDF",
+            "--of-params",
+            paths,
+            *dates,
+            "--workers",
+            2,
+            cwd=tmp_path,
+        )
 
     for day in "12":
         (tmp_path / f"2025-03-0{day}.txt").write_text(f"day {day}\nnight")
@@ -149,4 +163,6 @@ def test_a_backfill_does_the_missed_nights(tmp_path):
     (tmp_path / "2025-03-03.txt").write_text("day 3\nnight")
     assert backfill("out/{date}").returncode == 0
     for day in "123":
-        assert (f"2025-03-0{day}.txt:1", day) in Published(tmp_path / "out" / f"2025-03-0{day}").counts
+        assert (f"2025-03-0{day}.txt:1", day) in Published(
+            tmp_path / "out" / f"2025-03-0{day}"
+        ).counts

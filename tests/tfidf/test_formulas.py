@@ -43,7 +43,9 @@ def test_three_documents_by_hand(three, tmp_path):
 def test_presets_by_hand(three, tmp_path, preset, cat):
     if preset == "spark":
         three.write_text("Cat cat dog,\ndog bird\n?!\n")
-    assert score(three, tmp_path / "out", preset=preset).scores["a.txt:1", "cat"] == pytest.approx(cat)
+    assert score(three, tmp_path / "out", preset=preset).scores["a.txt:1", "cat"] == pytest.approx(
+        cat
+    )
 
 
 def test_zero_scores_stay_zero_under_a_norm(tmp_path):
@@ -56,10 +58,17 @@ def test_pruning_everything_is_refused(three, tmp_path):
         score(three, tmp_path / "out", min_documents=9)
 
 
-@pytest.mark.parametrize(("seed", "formulas"), list(enumerate(itertools.product(TF, IDF))) + [(25 + n, (TF[n % 5], IDF[n // 3])) for n in range(15)])
+@pytest.mark.parametrize(
+    ("seed", "formulas"),
+    list(enumerate(itertools.product(TF, IDF)))
+    + [(25 + n, (TF[n % 5], IDF[n // 3])) for n in range(15)],
+)
 def test_any_settings_and_block_size_agree_with_the_reference(tmp_path, seed, formulas):
     random = Random(seed)
-    texts = [reference.random_text(random, random.choice([3, 40, 400])) for _ in range(random.randint(3, 14))]
+    texts = [
+        reference.random_text(random, random.choice([3, 40, 400]))
+        for _ in range(random.randint(3, 14))
+    ]
     weighting = {
         "tf": formulas[0],
         "idf": formulas[1],
@@ -84,9 +93,14 @@ def test_any_settings_and_block_size_agree_with_the_reference(tmp_path, seed, fo
         for name, text in zip(names, texts, strict=True):
             (corpus / name).write_text(text)
     terms = {n: reference.ngrams(t.split(), low, high) for n, t in zip(names, texts, strict=True)}
-    sizes = {"block_size": random.choice([2000 * high**2, 20_000, "32M"]), "split_size": random.choice([500, "32M"])}
+    sizes = {
+        "block_size": random.choice([2000 * high**2, 20_000, "32M"]),
+        "split_size": random.choice([500, "32M"]),
+    }
 
-    result = score(corpus, tmp_path / "out", ngrams=f"{low}-{high}", cores=1 + seed % 2, **weighting, **sizes)
+    result = score(
+        corpus, tmp_path / "out", ngrams=f"{low}-{high}", cores=1 + seed % 2, **weighting, **sizes
+    )
 
     assert result.scores == pytest.approx(reference.tfidf(terms, **weighting), abs=1e-12)
     assert result.documents == [(name, len(terms[name])) for name in names]

@@ -84,7 +84,9 @@ def test_gensim(tokens, tmp_path):
         for number, words in enumerate(tokens)
         for term, value in model[dictionary.doc2bow(words)]
     }
-    assert scored(map(" ".join, tokens), tmp_path, preset="gensim") == pytest.approx(expected, abs=1e-9)
+    assert scored(map(" ".join, tokens), tmp_path, preset="gensim") == pytest.approx(
+        expected, abs=1e-9
+    )
 
 
 @pytest.mark.parametrize(("k1", "b"), [(1.5, 0.75), (0.9, 0.4)])
