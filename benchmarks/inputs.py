@@ -1,0 +1,120 @@
+"""The benchmarks' inputs, each made on first use. The real text needs Debian's `apt-get`."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import textwrap
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+HERE = Path(__file__).parent
+LANGUAGES = ["ru", "ja", "zh-cn", "el", "de", "ko", "hi", "vi", "km"]
+MULTILINGUAL = ["debian-handbook", *(f"libreoffice-help-{language}" for language in LANGUAGES)]
+OTHER_ENGLISH = ["postgresql-doc-15", "openjdk-17-doc", "git-doc", "dict-jargon", "dict-devil"]
+
+
+class Inputs:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def __getitem__(self, name):
+        """The file or folder of this name. `make_NAME` writes it, given the path."""
+        path = self.folder / name
+        if not path.exists():
+            draft = path.with_name(f"draft-{name}")
+            shutil.rmtree(draft, ignore_errors=True)
+            getattr(self, f"make_{name.partition('.')[0]}")(draft)
+            draft.rename(path)
+        return path
+
+    def lines(self, name):
+        with self[name].open(encoding="utf-8", newline="\n") as lines:
+            yield from lines
+
+    def make_english(self, path):
+        if path.suffix == ".txt":
+            run("make_corpus.py", path, "--times", 5)
+        elif path.suffix in (".gz", ".zst"):
+            with self["english.txt"].open("rb") as plain, pa.output_stream(path) as packed:
+                shutil.copyfileobj(plain, packed)
+        else:
+            write_table(path, (line.rstrip("\n") for line in self.lines("english.txt")))
+
+    def make_english100(self, path):
+        run("make_corpus.py", path)
+
+    def make_english1(self, path):
+        path.write_text("".join(islice(self.lines("english100.txt"), 0, None, 100)), "utf-8")
+
+    def make_english5000(self, path):
+        run("make_corpus.py", path, "--times", 50)
+
+    def make_multilingual(self, path):
+        run("make_corpus.py", path, "--times", 6, "--packages", *MULTILINGUAL)
+
+    def make_manuals(self, path):
+        run("make_corpus.py", path, "--packages", *OTHER_ENGLISH)
+
+    def make_tweets(self, path):
+        with path.open("w", encoding="utf-8") as out:
+            for line in self.lines("english100.txt"):
+                out.writelines(f"{tweet}\n" for tweet in textwrap.wrap(line, 100))
+
+    def make_books(self, path):
+        write_files(path, self.lines("english100.txt"), lines_each=500)
+
+    def make_files(self, path):
+        write_files(path, islice(self.lines("english.txt"), 100_000), lines_each=1)
+
+    def make_fifty(self, path):
+        write_files(path, [*self.lines("english.txt")] * 2, lines_each=15_000)
+
+    def make_vocabulary(self, path):
+        """30 million distinct terms, a hundred to a line, among a hundred common ones."""
+        random = np.random.default_rng(0)
+        with path.open("w") as out:
+            for first in range(0, 30_000_000, 100):
+                words = zip(range(first, first + 100), random.zipf(1.3, 100) % 9999, strict=True)
+                out.write(" ".join(f"t{rare * 7919:x} w{common}" for rare, common in words) + "\n")
+
+    def make_access(self, path):
+        run("access_log.py", path, "--lines", 5_000_000, "--urls", 1_000_000)
+
+    def make_access50(self, path):
+        run("access_log.py", path, "--lines", 50_000_000, "--urls", 10_000_000)
+
+    def make_month(self, path):
+        """Thirty-one days of one application's log."""
+        write_files(path, self.lines("access.log"), lines_each=5_000_000 // 31 + 1)
+
+
+def run(script, *arguments):
+    subprocess.run([sys.executable, HERE / script, *map(str, arguments)], check=True)
+
+
+def write_files(folder, lines, lines_each):
+    folder.mkdir()
+    lines = iter(lines)
+    for number, text in enumerate(iter(lambda: "".join(islice(lines, lines_each)), "")):
+        (folder / f"{number:06}.txt").write_text(text, "utf-8")
+
+
+def write_table(path, texts):
+    records = ({"id": f"doc-{number}", "text": text} for number, text in enumerate(texts))
+    if path.suffix == ".parquet":
+        return pq.write_table(pa.Table.from_pylist(list(records)), path)
+    with path.open("w", encoding="utf-8", newline="") as out:
+        if path.suffix == ".jsonl":
+            return out.writelines(json.dumps(record) + "\n" for record in records)
+        writer = csv.DictWriter(
+            out, ["id", "text"], delimiter="\t" if path.suffix == ".tsv" else ","
+        )
+        writer.writeheader()
+        return writer.writerows(records)
