@@ -1,6 +1,6 @@
 """Arrow string arrays as the bytes and offsets that kernels read, and back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,16 +45,23 @@ def flags(mask: pa.Array) -> Bools:
     return result
 
 
-def rewrite(
-    strings: pa.Array, chosen: Bools, function: Callable[[list[str]], Sequence[str]]
-) -> pa.Array:
+def rewrite(strings: pa.Array, chosen: Bools, function: Callable[[str], str]) -> pa.Array:
     """Pass the chosen strings through Python, and leave the rest in Arrow."""
     if not chosen.any():
         return strings
     mask = pa.array(chosen)
-    rewritten = pa.array(function(strings.filter(mask).to_pylist()), pa.string())
+    rewritten = pa.array(list(map(function, strings.filter(mask).to_pylist())), pa.string())
     return pc.replace_with_mask(strings, mask, rewritten)
 
 
 def non_ascii(strings: pa.Array) -> Bools:
     return ~flags(pc.string_is_ascii(strings))
+
+
+def is_utf8(data: bytes) -> bool:
+    """Several times as fast as decoding."""
+    try:
+        pack(data, np.array([0, len(data)], np.int32)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

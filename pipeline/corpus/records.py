@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.arrays.kernel import Bools, Int32s, Int64s
+from pipeline.arrays.strings import is_utf8
 from pipeline.corpus.reading import Reading
 from pipeline.corpus.splits import Span
 from pipeline.corpus.streams import SpanReader, as_utf8, lines_before
@@ -150,7 +151,7 @@ class Cursor:
 def first_fault(data: bytes) -> int | None:
     """Where the first NUL or invalid UTF-8 is."""
     try:
-        if not data.isascii():
+        if not (data.isascii() or is_utf8(data)):
             data.decode()
     except UnicodeDecodeError as error:
         return error.start

@@ -21,14 +21,15 @@ def summarise(stats: dict[str, Any], formats: set[str], highlights: Highlights) 
     ]
     if stats["rejected"]:
         lines.append(f"Skipped {_counted(stats['rejected'], 'bad record')}: see {REJECTS}")
-    keywords = [
+    keywords = highlights.keywords
+    shown = [
         (
             _printable(each.doc),
-            [_printable(term) for term, score in each.terms if score][:_KEYWORDS],
+            [_printable(term) for term, score in each.terms[:_KEYWORDS] if score],
         )
-        for each in highlights.keywords
+        for each in [each for each in keywords if each.terms and each.terms[0][1]][:_DOCUMENTS]
     ]
-    if shown := [(doc, terms) for doc, terms in keywords if terms][:_DOCUMENTS]:
+    if shown:
         width = max(len(doc) for doc, _ in shown)
         lines += ["", "Top keywords", *(f"  {d:<{width}}  {', '.join(t)}" for d, t in shown)]
     elif stats["documents"] == 1 and settings["idf"] in _ZERO_WHEN_ALONE:
@@ -36,7 +37,7 @@ def summarise(stats: dict[str, Any], formats: set[str], highlights: Highlights) 
             "Every score is 0: with one document, each term is in all documents, so its idf is 0. "
             "Try --unit line, or --idf smooth."
         )
-    elif len(keywords) == stats["documents"]:
+    elif len(keywords) == stats["documents"] and settings["idf"] in _ZERO_WHEN_ALONE:
         lines.append("Every score is 0: no term is rare enough for this idf. Try --idf smooth.")
     return "\n".join(lines)
 

@@ -65,7 +65,7 @@ def _as_cells(strings: pa.Array) -> pa.Array:
 def _as_json(strings: pa.Array) -> pa.Array:
     # Some readers end a line at the last three of these.
     is_odd = flags(_matches(strings, r'["\\\x00-\x1f\x7f-\x9f\x{2028}\x{2029}]'))
-    escaped = rewrite(strings, is_odd, lambda texts: [json.dumps(text)[1:-1] for text in texts])
+    escaped = rewrite(strings, is_odd, lambda text: json.dumps(text)[1:-1])
     return pc.binary_join_element_wise('"', escaped, '"', "")
 
 

@@ -146,4 +146,4 @@ def load_tokenizer(path: str) -> Callable[[str], Iterable[str]]:
 
 def _has_capital_sigma(texts: pa.Array) -> bool:
     data = unpack(texts)[0]
-    return bool(data.max() >= _CAPITAL_SIGMA[0]) and _CAPITAL_SIGMA in data.tobytes()
+    return bool(((data[:-1] == _CAPITAL_SIGMA[0]) & (data[1:] == _CAPITAL_SIGMA[1])).any())

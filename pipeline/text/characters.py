@@ -1,5 +1,6 @@
 """What each word rule makes of each character. Characters are looked up when first seen."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.arrays.bits import PADDING
 from pipeline.arrays.kernel import Bytes, Int32s
@@ -19,9 +21,7 @@ PLAIN, FOLDED = 1, 2
 
 APOSTROPHES = "'\u2019\uff07"
 # The soft hyphen, joiners, direction marks and variation selectors shape a word, not spell it.
-INVISIBLE = "\u00ad\u200c\u200d\u200e\u200f\u2060" + "".join(
-    map(chr, [*range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0)])
-)
+INVISIBLE = re.compile("[\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 # In Thai and Lao, these vowels are letters that cannot stand without their consonant.
 _VOWELS_BEFORE = "เแโใไເແໂໃໄ"
 _VOWELS_AFTER = "ะาำๅະາຳ"
@@ -35,7 +35,9 @@ _UNSPACED = {
 
 def unicode_kind(character: str) -> int:
     category = unicodedata.category(character)
-    if category in ("Mn", "Mc") or character in INVISIBLE + _VOWELS_AFTER + _HALF_WIDTH_VOICING:
+    if category in ("Mn", "Mc") or character in _VOWELS_AFTER + _HALF_WIDTH_VOICING:
+        return MARK
+    if category == "Cf" and INVISIBLE.match(character):
         return MARK
     if character in APOSTROPHES:
         return APOSTROPHE
@@ -62,6 +64,10 @@ def folding_kind(character: str) -> int:
     return PLAIN if character.isascii() or (stable and not composes) else FOLDED
 
 
+def lowering_kind(character: str) -> int:
+    return PLAIN if character.lower() == character else FOLDED
+
+
 def code_points(strings: pa.Array) -> Int32s:
     text = str(unpack(strings)[0][:-PADDING].data, "utf-8")
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
@@ -70,7 +76,7 @@ def code_points(strings: pa.Array) -> Int32s:
 def kinds(kind_of: Callable[[str], int], points: Int32s) -> Bytes:
     """A table by code point, filled in for ASCII and for `points`."""
     table = _table(kind_of)
-    for point in np.unique(points[table[points] == UNKNOWN]).tolist():
+    for point in pc.unique(points[table.take(points) == UNKNOWN]).to_pylist():
         table[point] = kind_of(chr(point))
     return table
 

@@ -1,6 +1,7 @@
 """Making the spellings of one word equal."""
 
 import re
+from collections.abc import Callable
 from unicodedata import normalize
 
 import numpy as np
@@ -9,9 +10,15 @@ import pyarrow.compute as pc
 
 from pipeline.arrays.groups import reduce_runs
 from pipeline.arrays.strings import non_ascii, offsets_of, rewrite
-from pipeline.text.characters import FOLDED, INVISIBLE, code_points, folding_kind, kinds
+from pipeline.text.characters import (
+    FOLDED,
+    INVISIBLE,
+    code_points,
+    folding_kind,
+    kinds,
+    lowering_kind,
+)
 
-_INVISIBLE = re.compile(f"[{INVISIBLE}]")
 # Latin, Greek and Cyrillic accents, and the optional vowel points of Hebrew and Arabic. The marks
 # of other scripts, such as Thai and Devanagari, spell the word.
 _ACCENTS = re.compile(
@@ -22,28 +29,34 @@ _ACCENTS = re.compile(
 
 def lower(strings: pa.Array) -> pa.Array:
     """Exactly `str.lower`, which scikit-learn uses."""
-    lowered = pc.ascii_lower(strings)
-    return rewrite(lowered, non_ascii(lowered), lambda texts: list(map(str.lower, texts)))
+    return _apply(str.lower, lowering_kind, strings)
 
 
 def fold(strings: pa.Array) -> pa.Array:
     """Compatibility normalisation and case folding, with one apostrophe and one dotted i."""
+    return _apply(_fold, folding_kind, strings)
+
+
+def _apply(
+    function: Callable[[str], str], kind_of: Callable[[str], int], strings: pa.Array
+) -> pa.Array:
+    """Arrow lowers ASCII. Python sees only the strings with a character that it might change."""
     lowered = pc.ascii_lower(strings)
     chosen = non_ascii(lowered)
     candidates = lowered.filter(pa.array(chosen))
     points = code_points(candidates)
     offsets = offsets_of(pc.utf8_length(candidates).to_numpy())
-    chosen[chosen] = reduce_runs(np.maximum, kinds(folding_kind, points)[points], offsets) == FOLDED
-    return rewrite(lowered, chosen, lambda texts: list(map(_fold, texts)))
+    chosen[chosen] = reduce_runs(np.maximum, kinds(kind_of, points).take(points), offsets) == FOLDED
+    return rewrite(lowered, chosen, function)
 
 
 def _fold(text: str) -> str:
-    folded = normalize("NFKC", _INVISIBLE.sub("", text)).casefold()
+    folded = normalize("NFKC", INVISIBLE.sub("", text)).casefold()
     return normalize("NFKC", folded.replace("i\u0307", "i")).replace("\u2019", "'")
 
 
 def strip_accents(strings: pa.Array) -> pa.Array:
-    return rewrite(strings, non_ascii(strings), lambda texts: list(map(_strip_accents, texts)))
+    return rewrite(strings, non_ascii(strings), _strip_accents)
 
 
 def _strip_accents(text: str) -> str:
