@@ -22,6 +22,7 @@ from luigi.cmdline_parser import CmdlineParser
 from luigi.retcodes import retcode
 from luigi.rpc import RPCError
 
+from pipeline.arrays.startup import trim_startup
 from pipeline.errors import PipelineError, ServiceError, StoppedError
 
 _DEFAULTS = {
@@ -111,6 +112,7 @@ def _configure(names_scheduler: bool) -> None:
                 config.set(section, name.replace("-", "_"), value)
     _command.exit_codes = retcode()
     if is_first:
+        trim_startup()
         # Luigi warns of settings that it does read, and of its own RangeDaily's default.
         warnings.filterwarnings("ignore", 'Parameter "param_name" with value "None"')
         warnings.filterwarnings("ignore", "The configuration contains the parameter 'rpc")
