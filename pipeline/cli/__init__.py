@@ -18,6 +18,7 @@ COMMANDS = {
     "index": "Build the search index ahead of the first search",
     "route": "Give the service of each URL",
     "scheduler": "Start luigid on 127.0.0.1, to watch jobs in a browser",
+    "pack": "Pack this package and its dependencies for the nodes of a cluster",
 }
 
 _DESCRIPTION = "Use the results of `luigi --module pipeline TFIDF` and `... Services`."
