@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipeline.storage import hdfs_lock
 from pipeline.storage.codec import digest
-from pipeline.storage.hdfs_client import connect, explained
+from pipeline.storage.hdfs_client import connect, explained, library
 from pipeline.storage.hdfs_streams import HdfsReader, HdfsWriter
 from pipeline.storage.location import Entry, Location, Version
 
@@ -58,11 +58,9 @@ class Hdfs(Location):
         return pa.PythonFile(self.open(), "r")
 
     def create(self) -> BinaryIO:
-        client = self._client
-        from hdfs_native import WriteOptions  # `connect` has said what to do if it is missing
-
+        options = library().WriteOptions(overwrite=True, create_parent=True)
         with explained(self.url):
-            file = client.create(self.path, WriteOptions(overwrite=True, create_parent=True))
+            file = self._client.create(self.path, options)
         return io.BufferedWriter(HdfsWriter(self.url, file), _BUFFER_BYTES)
 
     def append(self) -> BinaryIO:

@@ -1,17 +1,24 @@
 """Connections to HDFS, and its failures as the OSErrors that a local disk would give."""
 
 import errno
+import importlib
 import os
 import re
+import shutil
+import sys
+import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
 from typing import Any
 
-from pipeline.errors import ServiceError, UsageError
+from pipeline.errors import ServiceError, StorageError, UsageError
 
 # Left alone, the client tries a NameNode that is down for three minutes.
-_SETTINGS = {"dfs.client.failover.max.attempts": "5"}
+_SETTINGS = {"dfs.client.failover.max.attempts": "3"}
 _ERRORS = {
     "AccessControlException": errno.EACCES,
     "ParentNotDirectoryException": errno.ENOTDIR,
@@ -19,23 +26,55 @@ _ERRORS = {
     "InvalidPathException": errno.EINVAL,
 }
 
+# Both by process id.
+_libraries: dict[int, Any] = {}
+_loading: dict[int, threading.Lock] = {}
+
 
 def connect(name_node: str) -> Any:
     """A client for `host:port` or a name service; for "", the one that HADOOP_CONF_DIR names."""
-    # A client's threads do not survive a fork: a child that used its parent's would hang.
-    return _connect(name_node, os.getpid())
+    return _connect(name_node, library())
 
 
-@cache
-def _connect(name_node: str, _process: int) -> Any:
+def library() -> Any:
+    """hdfs_native, as this process may use it."""
+    process = os.getpid()
+    with _loading.setdefault(process, threading.Lock()):
+        if process not in _libraries:
+            _libraries[process] = _load_copy(process) if _libraries else _load()
+    return _libraries[process]
+
+
+def _load() -> Any:
     try:
-        from hdfs_native import Client
+        return importlib.import_module("hdfs_native")
     except ModuleNotFoundError:
         raise UsageError(
             'HDFS needs the hadoop extra. In the project\'s folder, run: pip install ".[hadoop]"'
         ) from None
+
+
+def _load_copy(process: int) -> Any:
+    """For a forked child, since the library has state that a new client does not escape.
+
+    Its threads are gone, and its global pool holds the parent's sockets to the DataNodes. A child
+    that took one would hang for a minute, and would spoil it for the parent.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copytree(_load().__path__[0], Path(folder, "copy")))
+        spec: Any = spec_from_file_location(f"hdfs_native_{process}", copy / "__init__.py")
+        module = sys.modules[spec.name] = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except ImportError as error:
+            raise StorageError(f"{error}. Set TMPDIR to a folder that is not noexec.") from error
+    return module
+
+
+@cache
+def _connect(name_node: str, hdfs_native: Any) -> Any:
     try:
-        return Client(f"hdfs://{name_node}" if name_node else None, _SETTINGS)
+        return hdfs_native.Client(f"hdfs://{name_node}" if name_node else None, _SETTINGS)
     except (OSError, RuntimeError, ValueError) as error:
         raise UsageError(
             f"no NameNode is known for hdfs://{name_node}/ ({_reason(error)}). Set HADOOP_CONF_DIR "

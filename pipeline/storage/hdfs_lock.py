@@ -25,23 +25,31 @@ from pipeline.storage.codec import digest
 if TYPE_CHECKING:
     from pipeline.storage.hdfs import Hdfs
 
-# Two that arrive together both stand back, and then try again at different times.
+# Two that arrive together both stand back, and then try again at different times. The pause
+# also lets the process of Luigi's previous task finish exiting.
 _TRIES = 3
-_LONGEST_PAUSE = 0.3
+_PAUSE_SECONDS = 0.1, 0.4
 
 
 @contextmanager
 def hold(folder: "Hdfs") -> Iterator[None]:
-    with _local_token(folder.url) as token:
-        for _ in range(_TRIES):
-            with ExitStack() as stack:
-                stack.callback((folder / token).remove)
-                stack.enter_context((folder / token).create())
-                if not any(_is_held(folder / e.name) for e in folder.entries() if e.name != token):
-                    yield
-                    return
-            time.sleep(random.uniform(0, _LONGEST_PAUSE))
+    for _ in range(_TRIES):
+        with ExitStack() as stack:
+            if _contend(folder, stack):
+                yield
+                return
+        time.sleep(random.uniform(*_PAUSE_SECONDS))
     raise BlockingIOError(errno.EAGAIN, "held by another run", folder.url)
+
+
+def _contend(folder: "Hdfs", stack: ExitStack) -> bool:
+    try:
+        token = stack.enter_context(_local_token(folder.url))
+    except BlockingIOError:
+        return False
+    stack.callback((folder / token).remove)
+    stack.enter_context((folder / token).create())
+    return not any(_is_held(folder / e.name) for e in folder.entries() if e.name != token)
 
 
 def _is_held(file: "Hdfs") -> bool:
