@@ -28,7 +28,7 @@ class TextbookTFIDF(MRJob):
             MRStep(mapper_init=self.start_split, mapper=self.words, reducer=self.term_counts),
             MRStep(reducer=self.document_lengths),
             MRStep(reducer=self.document_frequencies),
-            MRStep(mapper=self.scores),
+            MRStep(mapper=self.scores, jobconf={"mapreduce.job.reduces": 0}),
         ]
 
     def start_split(self) -> None:
