@@ -1,6 +1,7 @@
 """From routes and the traffic that they took to the list of services."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -28,7 +29,10 @@ class Catalogue:
         sizes = np.array([len(own) + 1 for own in self._routes.values()])
         self._first = dict(zip(self._routes, np.cumsum(sizes) - sizes + 1, strict=True))
         self._templates = pa.array([route.template for _, route in self._entries])
-        self._matcher = Matcher({name: [r.regex for r in own] for name, own in routes.items()})
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher({name: [r.regex for r in own] for name, own in self._routes.items()})
 
     def assign(self, rows: pa.Table) -> tuple[pa.Table, pa.Table]:
         """The assignments of some traffic, and its usage of each route.
@@ -57,7 +61,7 @@ class Catalogue:
         """The routes in merged `usage`, by their numbers."""
         owners, codes, counts, urls = (each.to_numpy() for each in usage.columns)
         services = {}
-        for start, end in pairwise([*Tallies(owners, codes, counts).starts(), len(owners)]):
+        for start, end in pairwise(outcomes.run_bounds(owners)):
             application, route = self._entries[owners[start]]
             services[int(owners[start])] = Service(
                 application=application,

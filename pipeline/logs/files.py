@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -73,7 +74,7 @@ class LogReader:
         # Where the head has no format, the lines further on may yet be in the commonest one.
         parser = LineParser(account.format or "combined", reading.latency_unit, reading.url_column)
         chunks = as_utf8(self._bytes, reading.encoding, at_start=self.span.start == 0)
-        for block in whole_lines(chunks, LONGEST_LINE):
+        for block in whole_lines(_with_newlines(chunks), LONGEST_LINE):
             if not isinstance(block, bytes):
                 # `copytruncate` can leave any number of NULs before a good line.
                 block = _beginning(chunk.lstrip(b"\0") for chunk in block)
@@ -127,6 +128,13 @@ def _parquet_schema(file: InputFile) -> pa.Schema:
             return pq.read_schema(handle)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file.path}: not readable as Parquet. Copy the file again.") from error
+
+
+def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A lone CR ends a line only in a file that has no other line ends."""
+    first = next(chunks)
+    is_cr_only = b"\n" not in first and first.find(b"\r", 0, -1) >= 0
+    return (c.replace(b"\r", b"\n") if is_cr_only else c for c in chain([first], chunks))
 
 
 def _beginning(chunks: Iterator[bytes]) -> bytes:

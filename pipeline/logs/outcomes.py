@@ -69,13 +69,20 @@ def statuses_of(outcomes: Int64s) -> Int64s:
     return (outcomes & (1 << _METHOD_SHIFT) - 1) >> _STATUS_SHIFT
 
 
+def run_bounds(ordered: Int64s) -> Int64s:
+    """Where each run of equal values begins, and where the last one ends."""
+    changes = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
+
+
 def tally(keys: Int64s, counts: Int64s) -> tuple[Int64s, Int64s]:
     """The distinct `keys` in order, and the sum of `counts` for each."""
     # Most counts are 1, and sorting keys alone is several times faster than sorting an order.
     ordered = np.sort(keys)
-    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
-    distinct, totals = ordered[starts], np.diff(starts, append=len(keys))
-    others = np.flatnonzero(counts != 1)
+    bounds = run_bounds(ordered)
+    distinct, totals = ordered[bounds[:-1]], bounds[1:] - bounds[:-1]
+    (others,) = (counts != 1).nonzero()
     np.add.at(totals, np.searchsorted(distinct, keys[others]), counts[others] - 1)
     return distinct, totals
 

@@ -22,7 +22,7 @@ _SHAPES = {
 }
 _FIELDS_DIRECTIVE = re.compile(r"#\s*fields:", re.IGNORECASE)
 _SEPARATORS = ",;\t|"
-_LINES_TRIED, _HEADER_LINES, _LONGEST_TRIED = 200, 20, 16_384
+_LINES_TRIED, _HEADER_LINES, _LONGEST_TRIED = 100, 20, 16_384
 
 
 def recognise(head: bytes, url_column: str | None = None, says_csv: bool = False) -> str | None:
@@ -46,7 +46,7 @@ def recognise(head: bytes, url_column: str | None = None, says_csv: bool = False
 
 def table_header(head: bytes, url_column: str | None) -> list[str]:
     """The cells of the widest row that names a URL column, else of the widest row."""
-    lines = [line.replace("\r", " ") for line in _lines(head)[:_HEADER_LINES]]
+    lines = _lines(head)[:_HEADER_LINES]
     rows = [
         next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         for line in takewhile(lambda line: not line.startswith(("/", "http:", "https:")), lines)
@@ -62,5 +62,5 @@ def _has_separator(line: str) -> bool:
 
 def _lines(head: bytes) -> list[str]:
     text = head.decode("utf-8-sig", "replace")
-    lines = (line.strip("\0\r\t ")[:_LONGEST_TRIED] for line in text.split("\n"))
+    lines = (line.strip("\0\t ")[:_LONGEST_TRIED] for line in re.split("[\r\n]", text))
     return list(filter(None, lines))[:_LINES_TRIED]

@@ -79,11 +79,11 @@ def check(accounts: Mapping[str, Account], most_unparsed: float, source: str) ->
 def _too_many(path: str, account: Account) -> InputError:
     records = account.accepted + account.unparsed + account.without_url
     odd = next((s for s in account.samples if s.reason != NO_URL), account.samples[0])
-    fix = (
-        "It has NUL bytes: leave binary files out, or name its --encoding, such as utf-16"
-        if "\0" in odd.text
-        else "Leave out what is not an access log, name the --log-format, or raise --max-rejected"
-    )
+    fix = "Leave out what is not an access log, name the --log-format, or raise --max-rejected"
+    if "\0" in odd.text:
+        fix = "It has NUL bytes: leave binary files out, or name its --encoding, such as utf-16"
+    elif odd.text.startswith(("{", "[{")) or odd.text == "[":
+        fix = "JSON needs one object on each line, with a known key for the URL or --url-column"
     return InputError(
         f"{path}: {account.unparsed:,} of {records:,} lines do not parse. "
         f"Line {odd.line}, {odd.text[:120]!r}: {odd.reason}. {fix}."

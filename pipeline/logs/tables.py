@@ -58,15 +58,15 @@ class TableParser:
         found = read_requests(
             Records(fields, spans[RANK], weights), weights > 0, self._latency_unit
         )
-        is_rejected = is_filled & ~found.kept
+        is_rejected = is_filled & ~found.kept & (weights != 0)
         return Parsed(
             found.table, found.kept, is_rejected, np.zeros(len(rows), bool), found.assumed_units
         )
 
 
 def _weights(column: pa.Array) -> Int64s:
-    """Whole numbers, perhaps with thousands separators. Anything else is 0."""
+    """Whole numbers, perhaps with thousands separators. Anything else is -1."""
     digits = pc.replace_substring_regex(column, r"[.,]0{1,2}$|[\s,.'\pZ](\d{3})", r"\1")
     digits = pc.utf8_trim_whitespace(digits)
     is_number = pc.match_substring_regex(digits, r"^\d{1,12}$")
-    return np.asarray(pc.if_else(is_number, digits, None).cast(pa.int64()).fill_null(0))
+    return np.asarray(pc.if_else(is_number, digits, None).cast(pa.int64()).fill_null(-1))

@@ -54,7 +54,7 @@ class Tallies(NamedTuple):
 
     def starts(self) -> Int64s:
         """Where each owner's tallies begin."""
-        return np.flatnonzero(np.diff(self.owners, prepend=-1))
+        return outcomes.run_bounds(self.owners)[:-1]
 
 
 def from_requests(requests: pa.Table) -> pa.Table:

@@ -1,9 +1,10 @@
 """The Services job: a chain from log files, through the four iterations, to services."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, TypeVar
+
+import msgspec
 
 from pipeline.errors import UsageError
 from pipeline.logs import rejects
@@ -181,7 +182,7 @@ class Services(LogOptions, Job):
             "settings": plan.settings,
         }
         files: dict[str, Iterable[bytes]] = {
-            SERVICES: [json.dumps(services, indent=2).encode() + b"\n"],
+            SERVICES: [msgspec.json.format(encode(services)) + b"\n"],
             REPORT: [report.render(services, stats, plan.previous_services()).encode()],
         }
         if stats["rejected"]:

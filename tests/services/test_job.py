@@ -132,7 +132,8 @@ def test_every_format_gives_the_same_result(tmp_path, sample):
     fields = "#Fields: x-edge-location cs-method cs-uri-stem sc-status time-taken\n"
     write(tmp_path / "a.w3c", [fields, *("\t".join(["FRA", *row]) + "\n" for row in REQUESTS)])
     (tmp_path / "a.utf16").write_text("".join(LINES), encoding="utf-16")
-    for kind in ("json", "parquet", "csv", "w3c", "utf16"):
+    write(tmp_path / "a.cr", (text.replace("\n", "\r") for text in LINES))
+    for kind in ("cr", "json", "parquet", "csv", "w3c", "utf16"):
         options = {"encoding": "utf-16"} if kind == "utf16" else {}
         found = find(tmp_path / f"a.{kind}", tmp_path / kind, split_size="32k", **options)
         assert found.contents() == sample.contents(), kind
@@ -174,9 +175,10 @@ def test_a_log_that_mostly_does_not_parse_is_refused(tmp_path):
         ("a.log", b"Some prose.\n", "no known log format"),
         ("a.log", "".join(LINES[:20]).encode("utf-16"), "--encoding"),
         ("a.log.gz", gzip.compress("".join(LINES).encode())[:-99], "cut short"),
+        ("a.json", b'[\n{\n"url": "/a"\n}\n]', "one object on each line"),
         ("a.parquet", b"PAR1", "not readable as Parquet"),
     ],
-    ids=["empty", "prose", "utf-16", "gzip", "parquet"],
+    ids=["empty", "prose", "utf-16", "gzip", "json", "parquet"],
 )
 def test_bad_input_names_its_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
