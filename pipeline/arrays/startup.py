@@ -1,9 +1,14 @@
 """Savings for a process that is all ours: a command, or a task on a cluster."""
 
+import ctypes
 import gc
 import sys
 
 import pyarrow as pa
+
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_KEPT_BYTES = 96 << 20
 
 
 class _NoPandas:
@@ -22,3 +27,11 @@ def trim_startup() -> None:
         sys.meta_path.remove(finder)
     # What the imports made is never garbage. Forked workers, and the exit, need not visit it.
     gc.freeze()
+
+
+def keep_freed_memory() -> None:
+    """Each block needs the arrays that the last one freed. glibc would hand those back to the
+    system, and a tenth of a run would go on faulting them in again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _KEPT_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _KEPT_BYTES)

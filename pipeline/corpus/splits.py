@@ -55,6 +55,7 @@ def group_files(files: list[InputFile], split_bytes: int) -> Iterator[list[Input
 def byte_spans(file: InputFile, split_bytes: int, first_cut: int = 0) -> list[Span]:
     """Ranges of about equal size. A compressed file can only be read from its start."""
     count = 1 if file.compression else max(-(-file.size // split_bytes), 1)
+    count += count % 2 if count > 1 else 0  # so that no core of an even number waits at the end
     cuts = (file.size * index // count for index in range(1, count))
     return spans_between(file, [cut for cut in cuts if cut > first_cut])
 

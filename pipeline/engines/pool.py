@@ -10,6 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from typing import Any, Self
 
+from pipeline.arrays.startup import keep_freed_memory, trim_startup
 from pipeline.errors import PipelineError
 
 Work = Callable[[int, int, Callable[[], None]], list[Any]]
@@ -63,6 +64,8 @@ class Pool:
 def _start_worker(work: Work) -> None:
     global _work
     _work = work
+    trim_startup()
+    keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -32,7 +32,7 @@ class Tally:
     def is_full(self) -> bool:
         """Dense, varied or tiny texts cost more memory for each byte, so they fill it sooner."""
         gathering = self._gathering
-        cost = max(self._text_bytes * 0.9, gathering.size * 5, gathering.chunks.nbytes * 8)
+        cost = max(self._text_bytes * 0.9, gathering.size * 4, gathering.chunks.nbytes * 8)
         return max(cost * self._expansion, self._documents * 64) >= self._block_bytes
 
     def take_tokens(self) -> Tokens:
