@@ -5,8 +5,10 @@
 
 import argparse
 
+from pipeline.arrays.kernel import KERNELS, load
 from pipeline.cli.arguments import add_folder
 from pipeline.engines import ENGINES
+from pipeline.errors import StorageError
 from pipeline.results.index_homes import open_index
 from pipeline.results.loading import load_corpus
 
@@ -20,4 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     snapshot = load_corpus(arguments.folder).run.snapshot
     index = open_index(snapshot, arguments.engine, arguments.force)
+    if not index.home.exists() and snapshot.is_current():
+        raise StorageError(
+            f"the index cannot be kept: {snapshot.folder.root} and your cache are read-only. "
+            "Set XDG_CACHE_HOME to a folder that you can write."
+        )
+    for kernel in KERNELS:  # After an install, the first search would wait for these too.
+        load(kernel)
     print(f"The index is in {index.home}")

@@ -23,6 +23,7 @@ from pipeline.scoring.scorer import inverse
 from pipeline.steps.index_files import IndexLayout, Shard, lengths_file, partition_file
 from pipeline.storage.local import Local
 from pipeline.storage.location import Location
+from pipeline.storage.output import Stats
 from pipeline.storage.snapshot import as_buffer
 from pipeline.storage.workspace import Manifest
 
@@ -39,8 +40,9 @@ class Ranking(NamedTuple):
 
 
 class Index:
-    def __init__(self, home: Location, manifest: Manifest[IndexLayout], is_signed: bool) -> None:
-        self.home, self._files, self._is_signed = home, manifest.files, is_signed
+    def __init__(self, home: Location, manifest: Manifest[IndexLayout], stats: Stats) -> None:
+        self.home, self._files = home, manifest.files
+        self._is_signed = stats["settings"]["idf"] == "max"  # No other score can be negative.
         self._shards = manifest.result.shards
         self._part_starts = np.cumsum([0, *manifest.result.part_documents])
         self._table = cache(self._read_table)

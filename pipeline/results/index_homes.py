@@ -2,6 +2,7 @@
 
 import errno
 import os
+import tempfile
 from contextlib import suppress
 
 import platformdirs
@@ -17,26 +18,33 @@ _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def open_index(snapshot: Snapshot, engine: str = "embedded", force: bool = False) -> Index:
-    """The index lives with its run. Where it cannot, it goes in this user's cache."""
-    beside = home_of(snapshot)
-    cached = _cache_for(snapshot) / snapshot.stats["run"]
+    """The index lives with its run, or else in this user's cache, or else only while mapped."""
+    beside, cached = home_of(snapshot), _cache_for(snapshot) / snapshot.stats["run"]
     if not force and (index := _open(snapshot, beside) or _open(snapshot, cached)):
         return index
-    try:
-        if snapshot.is_current() and (index := _build(snapshot, beside, engine, force)):
-            return index
-    except Exception as error:
-        is_read_only = isinstance(error, OSError) and error.errno in _READ_ONLY
-        if not is_read_only and snapshot.is_current():
-            raise
-    cached.path.parent.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    for home in (beside, cached):
+        try:
+            if not snapshot.is_current():
+                break
+            if home is not beside:
+                _make_room(cached)
+            return _build(snapshot, home, engine, force)
+        except Exception as error:
+            # A later run deletes this one's files and index, which can fail a build in any way.
+            is_read_only = isinstance(error, OSError) and error.errno in _READ_ONLY
+            if not is_read_only and snapshot.is_current():
+                raise
+    with tempfile.TemporaryDirectory(prefix="tfidf-index-") as folder:
+        return _build(snapshot, Local(folder), engine, force)
+
+
+def _make_room(cached: Local) -> None:
+    """The cache is private, as an index holds the corpus's words. It keeps one run of a folder."""
+    cached.parent.parent.path.mkdir(parents=True, exist_ok=True, mode=0o700)
     for entry in cached.parent.entries():
         if entry.name != cached.name:
             with suppress(OSError):
                 (cached.parent / entry.name).remove()
-    if index := _build(snapshot, cached, engine, force):
-        return index
-    raise FileNotFoundError(errno.ENOENT, "the index was deleted as it was built", cached.url)
 
 
 def _cache_for(snapshot: Snapshot) -> Local:
@@ -47,11 +55,11 @@ def _cache_for(snapshot: Snapshot) -> Local:
 def _open(snapshot: Snapshot, home: Location) -> Index | None:
     with suppress(FileNotFoundError, PermissionError):
         if manifest := find_index(home, snapshot.stats):
-            return Index(home, manifest, is_signed=snapshot.stats["settings"]["idf"] == "max")
+            return Index(home, manifest, snapshot.stats)
     return None
 
 
-def _build(snapshot: Snapshot, home: Location, engine: str, force: bool) -> Index | None:
+def _build(snapshot: Snapshot, home: Location, engine: str, force: bool) -> Index:
     # A search of a built index needs none of these.
     from pipeline.engines import start_engine, workspace_for
     from pipeline.engines.monitor import Monitor
@@ -59,5 +67,5 @@ def _build(snapshot: Snapshot, home: Location, engine: str, force: bool) -> Inde
     from pipeline.storage.output import OutputFolder
 
     workspace = workspace_for(engine, OutputFolder(home), None)
-    build_index(snapshot, home, start_engine(engine, workspace, None, Monitor()), workspace, force)
-    return _open(snapshot, home)
+    runner = start_engine(engine, workspace, None, Monitor())
+    return Index(home, build_index(snapshot, home, runner, workspace, force), snapshot.stats)

@@ -13,17 +13,18 @@ from pipeline.scoring.highlights import best
 
 
 def of_document(run: Run, place: Place, k: int) -> pa.Table:
-    return described(run, place, _best_rows(run.vector(place), k))
+    # A long document is never held whole: the best of each fragment are enough.
+    fragments = [_best_rows(fragment, k) for fragment in run.fragments(place)]
+    return described(run, place, _best_rows(pa.concat_tables(fragments), k))
 
 
 def of_corpus(run: Run, k: int) -> Iterator[pa.Table]:
     """Whole documents at a time, in corpus order."""
     for part in run.parts:
-        tables = list(_of_blocks(run, part, k)) if len(run.docs(part)) == 1 else []
-        if len(tables) > 1:  # the fragments of one long document
-            yield _best_rows(pa.concat_tables(tables), k)
-        else:
-            yield from tables or _of_blocks(run, part, k)
+        if len(run.docs(part)) != 1:
+            yield from _of_blocks(run, part, k)
+        elif len(table := of_document(run, Place(part, 0), k)):
+            yield table
 
 
 def described(run: Run, place: Place, vector: pa.Table) -> pa.Table:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pipeline.arrays.strings import flags, rewrite
 
-_ROWS = 1 << 16
+_ROWS = 1 << 14
 # A spreadsheet runs a cell that starts so. One that starts with our own mark is marked again, so
 # that taking one off gives the text back.
 _FORMULA = r"^('*[\s\p{Z}]*[=+\-@＝＋－＠]|'*[\t\r])"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from pipeline.steps.score_rows import ScoreRows, read_scores, read_table
 from pipeline.storage.snapshot import Snapshot
 
 _PARTS_REMEMBERED = 32
+_POSTINGS_REMEMBERED = 8 << 20
 _VECTOR = pa.schema({"term": pa.string(), "n": pa.int64(), "score": pa.float64()})
 
 
@@ -29,7 +31,7 @@ class Run:
         self._scores, self._documents = snapshot.names("scores"), snapshot.names("documents")
         self.parts = range(len(self._scores))
         self._table = lru_cache(_PARTS_REMEMBERED)(self._read_table)
-        self._last_block: tuple[int, ScoreRows] | None = None
+        self._recent: list[tuple[int, ScoreRows]] = []
 
     def documents(self, part: int) -> pa.Table:
         return self._table(self._documents[part])
@@ -43,7 +45,9 @@ class Run:
 
     def blocks(self, part: int) -> Iterator[ScoreRows]:
         with self.snapshot.open(self._scores[part]) as file:
-            yield from read_scores(file, self.docs(part))
+            for rows in read_scores(file, self.docs(part)):
+                self.snapshot.release(self._scores[part])
+                yield rows
 
     def find(self, doc: str) -> Place:
         name = pa.scalar(doc.encode(errors="backslashreplace").decode())
@@ -62,13 +66,16 @@ class Run:
 
     def vector(self, place: Place) -> pa.Table:
         """One document's `term`, `n` and `score`."""
-        pieces = []
+        return pa.concat_tables(self.fragments(place))
+
+    def fragments(self, place: Place) -> Iterator[pa.Table]:
+        """A document's vector, in one table or more."""
+        yield _VECTOR.empty_table()
         for rows in self._blocks_with(place):
             bounds = np.array([place.row, place.row + 1], np.int32)
             own = slice(*rows.documents.searchsorted(bounds))
             columns = [rows.terms.take(rows.numbers[own]), rows.counts[own], rows.scores[own]]
-            pieces.append(pa.record_batch(columns, schema=_VECTOR))
-        return pa.Table.from_batches(pieces, _VECTOR)
+            yield pa.table(columns, schema=_VECTOR)
 
     def frequencies(self, terms: pa.Array) -> Int64s:
         """m for each term, and 0 for one that is not in the vocabulary."""
@@ -81,21 +88,22 @@ class Run:
         return each
 
     def _blocks_with(self, place: Place) -> Iterator[ScoreRows]:
-        """The last block is remembered, since callers tend to go through documents in order."""
+        """Recent blocks are remembered, since reading one is most of an answer's cost."""
         if len(self.docs(place.part)) == 1:
             yield from self.blocks(place.part)
             return
-        last = self._last_block
-        if last and last[0] == place.part and _spans(last[1], place.row):
-            yield last[1]
-        elif rows := next((r for r in self.blocks(place.part) if _spans(r, place.row)), None):
-            self._last_block = place.part, rows
-            yield rows
+        recent = self._recent
+        unread = ((place.part, rows) for rows in self.blocks(place.part))
+        for part, rows in chain(recent, unread):
+            if part == place.part and rows.documents[0] <= place.row <= rows.documents[-1]:
+                recent = [(part, rows), *(each for each in recent if each[1] is not rows)]
+                sizes = np.cumsum([len(each.scores) for _, each in recent])
+                self._recent = recent[: 1 + int(np.sum(sizes[1:] <= _POSTINGS_REMEMBERED))]
+                yield rows
+                return
 
     def _read_table(self, name: str) -> pa.Table:
         with self.snapshot.open(name) as file:
-            return read_table(file).combine_chunks()
-
-
-def _spans(rows: ScoreRows, row: int) -> bool:
-    return bool(rows.documents[0] <= row <= rows.documents[-1])
+            table = read_table(file).combine_chunks()
+        self.snapshot.release(name)
+        return table

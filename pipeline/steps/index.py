@@ -58,13 +58,15 @@ class InvertScores(Step[ScoredPart, Written]):
         squares = np.zeros(len(docs))
         with part.scores.location.open_arrow() as file:
             for rows in read_scores(file, docs):
-                magnitudes = EUCLIDEAN.magnitude(rows.scores)
-                squares += reduce_runs(np.add, magnitudes, rows.offsets(len(docs)))
+                offsets = rows.offsets(len(docs))
+                squares += reduce_runs(np.add, EUCLIDEAN.magnitude(rows.scores), offsets)
                 yield from _by_term(rows, part)
+                del rows  # before the next block is read
         lengths = pa.table({"length": EUCLIDEAN.root(squares)})
         yield Written(self.workspace.write_table(lengths_file(part.number), lengths))
 
     def join_lists(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Written]:
+        pa.default_memory_pool().release_unused()
         rows = pa.concat_tables(tables)
         terms, numbers = intern(column(rows, "term"))
         hashes = stable_hash(terms)
@@ -93,11 +95,9 @@ def _by_term(rows: ScoreRows, part: ScoredPart) -> Iterator[Record]:
     keys = (stable_hash(rows.terms) % part.partitions).astype(np.uint16)
     order = np.argsort(keys, kind="stable")
     offsets, documents, scores = invert(
-        _inverse(order).take(rows.numbers),
-        rows.documents + np.int32(part.first_document),
-        rows.scores,
-        len(order),
+        _inverse(order)[rows.numbers], rows.documents, rows.scores, len(order)
     )
+    documents += part.first_document
     lists = {
         "term": rows.terms.take(order),
         "first": np.full(len(order), part.first_document + rows.documents[0], np.int32),

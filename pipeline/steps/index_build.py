@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from pipeline.corpus.listing import InputFile
 from pipeline.steps.index import invert_scores
-from pipeline.steps.index_files import FILES, find_index, manifest_name
+from pipeline.steps.index_files import FILES, IndexLayout, find_index, manifest_name
 from pipeline.steps.step import Engine
 from pipeline.storage.location import Location, Version
 from pipeline.storage.output import bring
@@ -19,11 +19,11 @@ _LOCK_POLL_SECONDS = 0.05
 
 def build_index(
     snapshot: Snapshot, home: Location, engine: Engine, workspace: Workspace, force: bool = False
-) -> None:
+) -> Manifest[IndexLayout]:
     """Leave a whole index in `home`. Its manifest comes last, so a crash leaves no index."""
     with _turn(home):
-        if find_index(home, snapshot.stats) and not force:
-            return  # Another process built it meanwhile.
+        if not force and (manifest := find_index(home, snapshot.stats)):
+            return manifest  # Another process built it meanwhile.
         for stale in (*Workspace(home).manifests("index"), FILES):
             (home / stale).remove()
         workspace.root.remove()
@@ -36,7 +36,9 @@ def build_index(
             bring(workspace.root / FILES, home / FILES)
         finally:
             workspace.root.remove()
-        Workspace(home).save(manifest_name(snapshot.stats), Manifest("", files, layout))
+        manifest = Manifest("", files, layout)
+        Workspace(home).save(manifest_name(snapshot.stats), manifest)
+        return manifest
 
 
 @contextmanager

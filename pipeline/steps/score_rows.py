@@ -47,16 +47,21 @@ def read_scores(file: pa.NativeFile, docs: pa.Array) -> Iterator[ScoreRows]:
     rows_of = Interner(len(docs))
     rows_of.add(docs)
     for group in range(parquet.num_row_groups):
-        with _intact():
-            table = parquet.read_row_group(group, use_threads=False)
-        names, terms = column(table, "doc"), column(table, "term")
-        yield ScoreRows(
-            rows_of.add(names.dictionary).take(names.indices.to_numpy()),
-            terms.dictionary,
-            terms.indices.to_numpy(),
-            table["count"].to_numpy(),
-            table["score"].to_numpy(),
-        )
+        yield _read_block(parquet, group, rows_of)
+
+
+def _read_block(parquet: pq.ParquetFile, group: int, rows_of: Interner) -> ScoreRows:
+    with _intact():
+        table = parquet.read_row_group(group, use_threads=False)
+    pa.default_memory_pool().release_unused()  # It would keep the last blocks' memory.
+    names, terms = column(table, "doc"), column(table, "term")
+    return ScoreRows(
+        rows_of.add(names.dictionary)[names.indices.to_numpy()],
+        terms.dictionary,
+        terms.indices.to_numpy(),
+        table["count"].to_numpy(),
+        table["score"].to_numpy(),
+    )
 
 
 @contextmanager

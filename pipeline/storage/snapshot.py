@@ -1,5 +1,7 @@
 """One published run, as a reader sees it while later runs come and go."""
 
+import ctypes
+import mmap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -67,6 +69,9 @@ class Snapshot:
         self._check({name: buffer and buffer.size for name, buffer in buffers.items()})
         return _Held(self.folder, self.stats, buffers)
 
+    def release(self, name: str) -> None:
+        """Give back the memory that reading a file took. It can be read again."""
+
     def _find(self, name: str) -> pa.NativeFile | None:
         opened = _open(self.folder.root / name)
         # During a swap the file is retired, and the one in its place may be the next run's.
@@ -88,6 +93,11 @@ class _Held(Snapshot):
 
     def open(self, name: str) -> pa.NativeFile:
         return pa.BufferReader(self.buffers[name])
+
+    def release(self, name: str) -> None:
+        buffer = self.buffers[name]
+        span = ctypes.c_void_p(buffer.address), ctypes.c_size_t(buffer.size)
+        ctypes.CDLL(None).madvise(*span, mmap.MADV_DONTNEED)
 
 
 def as_buffer(file: pa.NativeFile | None) -> pa.Buffer | None:

@@ -9,7 +9,9 @@ from random import Random
 import pytest
 
 import pipeline
+from pipeline.cli import main
 from pipeline.errors import StorageError
+from pipeline.steps import index_build
 from pipeline.storage.local import Local
 from tests.support.answers import TFIDF, scored, tfidf
 from tests.support.jobs import build, command
@@ -69,16 +71,42 @@ def test_a_copy_of_the_published_files_is_enough(tmp_path):
     assert best(tmp_path / "côpy 50%") == ["a"]
 
 
-def test_a_read_only_folder_is_indexed_in_the_users_cache(tmp_path, monkeypatch):
-    scored(tmp_path, TEXTS)
+def make_read_only(folder, monkeypatch):
     create = Local.create
 
     def refuse(file):  # No file mode stops root.
-        if file.path.is_relative_to(tmp_path / "out"):
+        if file.path.is_relative_to(folder):
             raise OSError(errno.EROFS, os.strerror(errno.EROFS))
         return create(file)
 
     monkeypatch.setattr(Local, "create", refuse)
+
+
+def test_a_search_needs_only_a_temporary_folder(tmp_path, monkeypatch):
+    scored(tmp_path, TEXTS)
+    make_read_only(tmp_path, monkeypatch)
+    assert best(tmp_path / "out") == ["a"]
+    assert pipeline.load(tmp_path / "out").similar("a")[0][0] == "b"
+    assert main(["index", str(tmp_path / "out")]) == StorageError.exit_code
+
+
+def test_a_run_that_is_replaced_during_its_build_still_answers(tmp_path, monkeypatch):
+    old, _ = scored(tmp_path, TEXTS)
+    invert = index_build.invert_scores
+
+    def replace_first(*arguments):
+        monkeypatch.setattr(index_build, "invert_scores", invert)
+        scored(tmp_path, {"new": "cat", "other": "dog"})
+        return invert(*arguments)
+
+    monkeypatch.setattr(index_build, "invert_scores", replace_first)
+    assert [doc for doc, _ in old.search("cat")] == ["a"]
+    assert best(tmp_path / "out") == ["new"]
+
+
+def test_a_read_only_folder_is_indexed_in_the_users_cache(tmp_path, monkeypatch):
+    scored(tmp_path, TEXTS)
+    make_read_only(tmp_path / "out", monkeypatch)
     assert best(tmp_path / "out") == ["a"]
     built = index_files(tmp_path / "cache")
     assert best(tmp_path / "out") == ["a"]
