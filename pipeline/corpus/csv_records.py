@@ -25,10 +25,10 @@ def _scan(
     inside = in_quotes[0]
     records = line = opened_on = 0
     escaped = -1
+    quote = _QUOTE if quotes else _LF
     for window in range(0, size, 64):
         marks = bytes_between(data, window, _LF, _LF) | bytes_between(data, window, _CR, _CR)
-        if quotes:
-            marks |= bytes_between(data, window, _QUOTE, _QUOTE)
+        marks |= bytes_between(data, window, quote, quote)
         marks = low_bits(marks, size - window)
         while marks:
             at = window + trailing_zeros(marks)

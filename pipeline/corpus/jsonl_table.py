@@ -68,12 +68,12 @@ def read_jsonl(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
 
 
 def _parse_regular(records: pa.Array, wanted: Sequence[Column]) -> tuple[list[pa.Array], Bools]:
-    """The columns of records that are like the first, and which records may not be."""
+    """The columns of records that are like a short one of them, and which records may not be."""
     nothing = pa.nulls(len(records), pa.string())
     with suppress(ValueError, TypeError, AttributeError, RecursionError):
-        first = json.loads(records[0].as_py())
-        keys = [None if (at := c.find(list(first))) is None else list(first)[at] for c in wanted]
-        types = {key: pa.int64() if type(first[key]) is int else pa.string() for key in keys if key}
+        model = json.loads(records[pc.binary_length(records[:64]).to_numpy().argmin()].as_py())
+        keys = [None if (at := c.find(list(model))) is None else list(model)[at] for c in wanted]
+        types = {key: pa.int64() if type(model[key]) is int else pa.string() for key in keys if key}
         data = unpack(records)[0][:-PADDING]
         table = arrow_json.read_json(
             pa.BufferReader(pa.py_buffer(data)),

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from urllib.parse import quote, unquote
 
 from pipeline.errors import InputError
 from pipeline.storage.layout import PRIVATE, RESULT_FILES, is_part
+from pipeline.storage.local import Local
 from pipeline.storage.location import Entry, Location, Version
 from pipeline.storage.urls import locate
 
@@ -47,13 +49,13 @@ class InputFile:
             from pipeline.storage.hdfs import Excerpt
 
             return Excerpt(url, *self.excerpt, self.version)
-        return locate(url)
+        return Local(url) if url[0] == "/" else locate(url)  # It is in its final form already.
 
     @property
     def size(self) -> int:
         return self.version.size
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Changes whenever the file's name or contents do."""
         size, modified, changed, inode = self.version
@@ -66,8 +68,10 @@ class InputFile:
     @property
     def extension(self) -> str:
         """In lower case, and without that of a compression."""
-        name = self.name.rpartition(".")[0] if self.compression else self.name
-        return name.rpartition(".")[2].lower() if "." in name else ""
+        _, *endings = self.name.lower().rsplit(".", 2)
+        if endings and endings[-1] in COMPRESSIONS:
+            endings.pop()
+        return endings[-1] if endings else ""
 
 
 def list_files(path: Location) -> list[InputFile]:

@@ -14,13 +14,16 @@ import pyarrow as pa
 from pipeline.storage.location import Entry, Location, Version
 
 
+_BUFFER_BYTES = 8192
+
+
 class Local(Location):
     @property
     def path(self) -> Path:
         return Path(self.url)
 
     def stat(self) -> Entry | None:
-        return _entry(self.name, self.url)
+        return _entry(self.url.rpartition("/")[2], self.url)
 
     def entries(self) -> list[Entry]:
         try:
@@ -31,7 +34,8 @@ class Local(Location):
         return [entry for entry in entries if entry]
 
     def open(self) -> BinaryIO:
-        return open(self.url, "rb")  # noqa: PTH123 (a Path costs more than reading a small file)
+        # A Path, or asking the system for a buffer size, costs as much as reading a small file.
+        return open(self.url, "rb", _BUFFER_BYTES)  # noqa: PTH123
 
     def open_arrow(self) -> pa.NativeFile:
         return pa.memory_map(os.fsencode(self.url))

@@ -1,12 +1,11 @@
 """Counting any amount of text in bounded memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays.interner import Interner
+from pipeline.arrays.interner import intern
 from pipeline.text.analyser import Analyser, Gathering
 from pipeline.text.counts import Counts
 from pipeline.text.fragments import TERM_COUNTS, sum_counts
@@ -69,19 +68,25 @@ def _count_pieces(
     sizes = analyser.analysis.ngrams
     tally = Tally(analyser, block_bytes)
     context = pa.array([], pa.string())  # the words that n-grams carry over from the last block
-    for piece in chain(pieces, [None]):
-        if piece is not None:
-            tally.add(piece)
-        if piece is None or tally.is_full:
-            tokens = _after(context, tally.take_tokens())
-            counts = Counts.of(word_ngrams(tokens, sizes, len(context)))
-            context = tokens.terms.take(tokens.numbers[::-1][: sizes[1] - 1][::-1])
-            yield pa.table([counts.terms, counts.term_counts.astype(np.int64)], schema=TERM_COUNTS)
+
+    def count_block() -> pa.Table:
+        nonlocal context
+        tokens = _after(context, tally.take_tokens())
+        counts = Counts.of(word_ngrams(tokens, sizes, len(context)))
+        context = tokens.terms.take(tokens.numbers[::-1][: sizes[1] - 1][::-1])
+        return pa.table([counts.terms, counts.term_counts.astype(np.int64)], schema=TERM_COUNTS)
+
+    for piece in pieces:
+        tally.add(piece)
+        if tally.is_full:
+            yield count_block()
+    yield count_block()
 
 
 def _after(context: pa.Array, tokens: Tokens) -> Tokens:
     """All the texts as one, with `context` in front."""
-    terms = Interner()
-    terms.add(tokens.terms)
-    numbers = np.concatenate([terms.add(context), tokens.numbers])
-    return Tokens(terms.strings(), numbers, np.array([0, len(numbers)], np.int32))
+    terms, numbers = tokens.terms, tokens.numbers
+    if len(context):
+        terms, renumbered = intern(pa.concat_arrays([terms, context]))
+        numbers = np.concatenate([renumbered[-len(context) :], numbers])
+    return Tokens(terms, numbers, np.array([0, len(numbers)], np.int32))
