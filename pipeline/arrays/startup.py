@@ -6,7 +6,6 @@ import sys
 
 import pyarrow as pa
 
-
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _KEPT_BYTES = 96 << 20
 

@@ -19,13 +19,19 @@ def padded(data: Any) -> Bytes:
 
 def unpack(strings: pa.Array) -> tuple[Bytes, Int32s]:
     """The padded bytes of a `string` or `binary` array, and offsets into them from 0."""
+    data, offsets = joined(strings)
+    return padded(data), offsets
+
+
+def joined(strings: pa.Array) -> tuple[pa.Buffer, Int32s]:
+    """The same, with no copy and no padding."""
     if strings.type not in (pa.string(), pa.binary()):
         raise TypeError(f"expected string or binary, not {strings.type}")
     if len(strings) == 0:
-        return padded(b""), np.zeros(1, np.int32)
+        return pa.py_buffer(b""), np.zeros(1, np.int32)
     _, offsets, data = strings.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset)
-    return padded(memoryview(data or b"")[bounds[0] : bounds[-1]]), bounds - bounds[0]
+    return (data or pa.py_buffer(b""))[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
 def pack(data: Any, offsets: Int32s, kind: pa.DataType | None = None) -> pa.Array:

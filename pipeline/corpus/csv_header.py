@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from pipeline.corpus.columns import Column, find_columns
 from pipeline.corpus.listing import InputFile
@@ -54,7 +55,7 @@ def _names(column: Column, name: str) -> bool:
 
 def _candidates(lines: list[str], separator: str, quotes: bool) -> Iterator[Header]:
     """Rows with only titles above: a title is narrower than the header, or is set off from it."""
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     rows = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
     widest_above = 0
     is_set_off = False

@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from pipeline.arrays.bits import PADDING
 from pipeline.arrays.groups import column
 from pipeline.arrays.kernel import Bools, Int32s
-from pipeline.arrays.strings import flags, pack, unpack
+from pipeline.arrays.strings import flags, joined, pack
 from pipeline.corpus.columns import Column, Rows, find_columns
 from pipeline.corpus.csv_header import Header, read_header
 from pipeline.corpus.csv_records import Scan, scan_records
@@ -45,7 +44,7 @@ def read_csv(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         kept = filled & ~scan.broken & cursor.which_are_text(data, offsets, lines)
         rows, lines = cursor.take_rows(int(filled.sum()))[kept[filled]], lines[kept]
         if not kept.all():
-            data = unpack(pack(data, offsets).filter(pa.array(kept)))[0][:-PADDING].tobytes()
+            data = joined(pack(data, offsets).filter(pa.array(kept)))[0].to_pybytes()
         if data:
             table, misfits = _parse(data, header, indices, cursor.reading.quotes)
             for row, cells in misfits.items():

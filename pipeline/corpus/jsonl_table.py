@@ -11,10 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
-from pipeline.arrays.bits import PADDING
 from pipeline.arrays.groups import column
 from pipeline.arrays.kernel import Bools
-from pipeline.arrays.strings import flags, pack, unpack
+from pipeline.arrays.strings import flags, joined, pack
 from pipeline.corpus.columns import Column, Rows
 from pipeline.corpus.reading import LONGEST_RECORD
 from pipeline.corpus.records import Cursor
@@ -74,9 +73,9 @@ def _parse_regular(records: pa.Array, wanted: Sequence[Column]) -> tuple[list[pa
         model = json.loads(records[pc.binary_length(records[:64]).to_numpy().argmin()].as_py())
         keys = [None if (at := c.find(list(model))) is None else list(model)[at] for c in wanted]
         types = {key: pa.int64() if type(model[key]) is int else pa.string() for key in keys if key}
-        data = unpack(records)[0][:-PADDING]
+        data = joined(records)[0]
         table = arrow_json.read_json(
-            pa.BufferReader(pa.py_buffer(data)),
+            pa.BufferReader(data),
             arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
             arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore"),
         )

@@ -68,7 +68,7 @@ def pieces_of(
                 raise NoDocumentError
             if not cursor.is_text(data, line):
                 raise NoDocumentError
-            line += np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             piece = pack(data, np.array([0, len(data)], np.int32))
             counts = counts or not pc.utf8_is_space(piece)[0].as_py()
             yield piece

@@ -42,7 +42,8 @@ class Places:
     def of_files(files: Iterable[int], ids: list[str] | None = None) -> "Places":
         numbers = np.fromiter(files, np.int32)
         rows = np.zeros(len(numbers), np.int64)
-        return Places(numbers, rows, rows + 1, pa.array(ids or [None] * len(rows), pa.string()))
+        named = pa.array(ids, pa.string()) if ids else pa.nulls(len(rows), pa.string())
+        return Places(numbers, rows, rows + 1, named)
 
     @staticmethod
     def concatenate(parts: list["Places"]) -> "Places":

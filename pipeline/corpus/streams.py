@@ -16,7 +16,7 @@ from pipeline.storage.location import Version
 
 _STEP = 1 << 16
 # Undecodable bytes become a lone surrogate, which the check of each record then finds.
-codecs.register_error("pipeline.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("pipeline.mark", lambda error: ("\udcff", error.end))
 
 
 class BrokenArchiveError(InputError):
@@ -139,8 +139,8 @@ def whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes | Itera
     for chunk in source:
         while chunk:
             if end := chunk.rfind(b"\n") + 1:
-                yield b"".join([*pending, memoryview(chunk)[:end]])
-                pending, size = [], 0
+                lines, pending, size = b"".join([*pending, memoryview(chunk)[:end]]), [], 0
+                yield lines
             pending.append(chunk[end:])
             size += len(chunk) - end
             chunk = b""
@@ -163,5 +163,4 @@ def line_offsets(data: bytes) -> Int32s:
 
 def lines_before(file: InputFile, position: int) -> int:
     """How many lines begin before a span does. This reads them all, so it is for errors only."""
-    chunks = SpanReader(Span(file, 0, position), 1 << 22) if position else []
-    return sum(chunk.count(b"\n") for chunk in chunks)
+    return sum(chunk.count(b"\n") for chunk in SpanReader(Span(file, 0, position), 1 << 22))

@@ -78,4 +78,5 @@ def best(terms: pa.Array, weights: Floats, limit: int, numbers: Numbers | None =
         if len(near)
         else pa.array(near)
     )
-    return near[order.to_numpy()]
+    chosen: Numbers = near[order.to_numpy()]
+    return chosen

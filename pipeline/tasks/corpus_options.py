@@ -86,8 +86,8 @@ def read_weighting(options: Options) -> Weighting:
     preset = read_preset(options)
     formulas = {name: options.choice(name, choices) for name, choices in _FORMULAS.items()}
     constants = {
-        "bm25_k1": options.number("bm25_k1", float, 0, 1000),
-        "bm25_b": options.number("bm25_b", float, 0, 1),
+        "bm25_k1": options.number("bm25_k1", float, 0.0, 1000),
+        "bm25_b": options.number("bm25_b", float, 0.0, 1),
     }
     used, refused = (constants, formulas) if preset == "bm25" else (formulas, constants)
     for name, value in refused.items():
@@ -101,7 +101,7 @@ def read_weighting(options: Options) -> Weighting:
 
 
 def read_pruning(options: Options) -> Pruning:
-    share = options.number("max_share", float, 0, 1)
+    share = options.number("max_share", float, 0.0, 1)
     return Pruning(
         options.number("min_documents", int, 0, 1 << 62) or 1,
         1.0 if share is None else share,

@@ -74,7 +74,7 @@ class CorpusPlan(Plan):
             workspace, self.reading, self.analysis, self.block_bytes, self.split_bytes
         )
         counts = count_corpus(engine, step, self._counting_key, self.files, earlier)
-        if rejected := not counts.parts and sum(group.rejected for group in counts.groups):
+        if not counts.parts and (rejected := sum(group.rejected for group in counts.groups)):
             raise InputError(
                 f"{self.input} has no good records: {rejected:,} were skipped. "
                 "Run without --on-bad-record skip to see why."

@@ -86,7 +86,9 @@ class Scores(CorpusTask, Iteration[Scored]):
 
     def is_done(self) -> bool:
         """Publishing moves these files out of the workspace."""
-        is_published = not (self.is_handed_plan or self.plan.force) and self.plan.out.holds(self.plan.key)
+        is_published = not (self.is_handed_plan or self.plan.force) and self.plan.out.holds(
+            self.plan.key
+        )
         return is_published or super().is_done()
 
     def compute(self, engine: Engine) -> Scored:

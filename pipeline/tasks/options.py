@@ -102,7 +102,9 @@ class Options:
         except (ValueError, OverflowError):
             pass
         noun = "a whole number" if kind is int else "a number"
-        raise self.refusal(name, f"{noun} from {low} {'up' if high == math.inf else f'to {high}'}")
+        raise self.refusal(
+            name, f"{noun} from {low:g} {'up' if high == math.inf else f'to {high}'}"
+        )
 
     def size(self, name: str, high: int) -> int | None:
         if (value := self.text(name)) is None:

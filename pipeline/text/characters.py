@@ -10,9 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays.bits import PADDING
 from pipeline.arrays.kernel import Bytes, Int32s
-from pipeline.arrays.strings import unpack
+from pipeline.arrays.strings import joined
 
 UNKNOWN, SEPARATOR, LETTER, MARK, APOSTROPHE = range(5)
 # Scripts that put no spaces between words. They must stay the highest kinds.
@@ -69,7 +68,7 @@ def lowering_kind(character: str) -> int:
 
 
 def code_points(strings: pa.Array) -> Int32s:
-    text = str(unpack(strings)[0][:-PADDING].data, "utf-8")
+    text = str(joined(strings)[0], "utf-8")
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
 
 

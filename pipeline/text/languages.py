@@ -22,6 +22,8 @@ def stop_words_of(language: str) -> list[str]:
 class Stems:
     """Stems arrays of words. It remembers some, since blocks share most of their words."""
 
+    _stems: pa.Array
+
     def __init__(self, language: str) -> None:
         self._stemmer = Stemmer.Stemmer(language, 0)
         self._forget()

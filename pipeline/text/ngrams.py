@@ -1,5 +1,7 @@
 """Word and character n-grams."""
 
+from functools import reduce
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -64,7 +66,7 @@ def _side_by_side(parts: list[Tokens]) -> Tokens:
 
 def _interleave(lists: list[tuple[Int32s, Int32s]]) -> tuple[Int32s, Int32s]:
     """For each text, its numbers from the first list, then from the second, and so on."""
-    offsets = np.sum([offsets for _, offsets in lists], axis=0, dtype=np.int32)
+    offsets = offsets_of(reduce(np.add, (np.diff(own) for _, own in lists)))
     joined = np.empty(offsets[-1], np.int32)
     starts = offsets[:-1]
     for numbers, own in lists:
