@@ -20,10 +20,12 @@ from pipeline.text.counts import Counts
 from pipeline.text.folding import fold, lower, strip_accents
 from pipeline.text.languages import Stems
 from pipeline.text.ngrams import char_ngrams, word_ngrams
+from pipeline.text.patterns import ignores_spaces
 from pipeline.text.tokens import Tokens
 from pipeline.text.words import split_words
 
 _CAPITAL_SIGMA = "Σ".encode()
+_LISTS = pa.list_(pa.string())
 
 
 class Analyser:
@@ -33,9 +35,10 @@ class Analyser:
         self._stems = Stems(analysis.stem) if analysis.stem else None
         self._tokenizer = load_tokenizer(analysis.tokenizer) if analysis.tokenizer else None
         self._pattern = re.compile(analysis.token_pattern) if analysis.token_pattern else None
+        self._matches_in_chunks = bool(self._pattern and ignores_spaces(self._pattern.pattern))
 
     def count(self, texts: pa.Array) -> Counts:
-        """Count the terms of a few texts. A corpus goes through `tally`, a block at a time."""
+        """Count the terms of a few texts. A corpus goes through a `Tally`, a block at a time."""
         gathering = Gathering(self)
         gathering.add(texts)
         return Counts.of(word_ngrams(gathering.tokens(), self.analysis.ngrams))
@@ -43,17 +46,15 @@ class Analyser:
     def cut(self, texts: pa.Array, chunks: Interner) -> tuple[Int32s, Int32s]:
         """The numbers of the texts' chunks, and each text's offset among them."""
         if self._tokenizer:
-            found = [self._tokenize(text) for text in texts.to_pylist()]
-        elif self._pattern:
+            lists = pa.array(list(map(self._tokenize, texts.to_pylist())), _LISTS)
+        elif self._pattern and not self._matches_in_chunks:
             # So that a pattern that takes white space finds the same, whatever ended the lines.
-            lines = pc.replace_substring(pc.ascii_rtrim(texts, "\r\n"), "\r\n", "\n")
-            found = list(map(self._pattern.findall, self._normalise(lines).to_pylist()))
+            lists = self._match(pc.replace_substring(pc.ascii_rtrim(texts, "\r\n"), "\r\n", "\n"))
         else:
             rule = self.analysis.rule
             # Whether a sigma lowers to its final form depends on the letters past a full stop.
             spaces_only = rule == "spark" or (rule == "sklearn" and _has_capital_sigma(texts))
-            return number_chunks(texts, chunks, spaces_only)
-        lists = pa.array(found, pa.list_(pa.string()))
+            return number_chunks(texts, chunks, spaces_only or self._matches_in_chunks)
         return chunks.add(lists.flatten()), lists.offsets.to_numpy()
 
     def terms_of(self, chunks: pa.Array) -> Tokens:
@@ -70,6 +71,9 @@ class Analyser:
 
     def _words_of(self, chunks: pa.Array) -> tuple[Tokens, pa.Array]:
         """Each chunk's words, and how to spell each: as nothing, for one that does not count."""
+        if self._matches_in_chunks:
+            words = Tokens.from_lists(self._match(chunks))
+            return words, words.terms
         if self._tokenizer or self._pattern:
             offsets = np.arange(len(chunks) + 1, dtype=np.int32)
             spellings = self._normalise(chunks) if self._tokenizer else chunks
@@ -86,6 +90,12 @@ class Analyser:
     def _normalise(self, strings: pa.Array) -> pa.Array:
         folded = fold(strings) if self.analysis.rule == "unicode" else lower(strings)
         return strip_accents(folded) if self.analysis.strip_accents else folded
+
+    def _match(self, texts: pa.Array) -> pa.Array:
+        assert self._pattern
+        return pa.array(
+            list(map(self._pattern.findall, self._normalise(texts).to_pylist())), _LISTS
+        )
 
     def _tokenize(self, text: str) -> list[str]:
         assert self._tokenizer

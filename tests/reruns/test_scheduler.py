@@ -34,7 +34,10 @@ def luigid(state):
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
             time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}", ["--scheduler-host", "127.0.0.1", "--scheduler-port", str(port)]
+        yield (
+            f"http://127.0.0.1:{port}",
+            ["--scheduler-host", "127.0.0.1", "--scheduler-port", str(port)],
+        )
     finally:
         server.terminate()
         server.wait()
@@ -53,7 +56,16 @@ def test_the_graph_the_progress_and_the_error(page, tmp_path):
     (tmp_path / "a.txt").write_text("some words\n" * 300 + "gate\n")
     (tmp_path / "bad.txt").write_bytes(b"caf\xe9")
     with luigid(tmp_path / "state") as (url, flags):
-        options = ["--corpus", "a.txt", "--tokenizer", "gate:split", "--split-size", "40", "--cores", "2"]
+        options = [
+            "--corpus",
+            "a.txt",
+            "--tokenizer",
+            "gate:split",
+            "--split-size",
+            "40",
+            "--cores",
+            "2",
+        ]
         job = subprocess.Popen(
             [*COMMAND, "TFIDF", *options, *flags, "--workers", "2"],
             cwd=tmp_path,

@@ -12,6 +12,7 @@ from pipeline.errors import UsageError
 from pipeline.text.analyser import Analyser
 from pipeline.text.analysis import Analysis
 from pipeline.text.languages import STOP_WORD_LANGUAGES, stop_words_of
+from pipeline.text.patterns import ignores_spaces
 
 CASES = list(
     map(json.loads, Path(__file__).with_name("token-cases.jsonl").read_text().splitlines())
@@ -102,3 +103,25 @@ def test_a_token_that_is_spelled_like_a_bigram_is_the_same_term():
 def test_a_broken_tokenizer_is_named(path):
     with pytest.raises(UsageError, match=re.escape(path)):
         counted("text", tokenizer=path)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_quick"),
+    [
+        (r"(?u)\b\w\w+\b", True),
+        (r"[a-z]+(?:'[a-z]+)?|\d+", True),
+        (r"(?<![a-z])(\S+)\.(?!a)", True),
+        (r"\Ba*", True),
+        (r"(?a)\S+", False),
+        (r"\w+ \w+", False),
+        (r"^\w+|\w+$", False),
+        (r"\w+(?=\s)", False),
+        (r"[^,]+", False),
+        (r"a.b", False),
+    ],
+)
+def test_a_token_pattern_finds_what_python_finds(pattern, is_quick):
+    text = "".join(Random(0).choices("aabB1'., \n\x1cé\u00a0", k=5000)) + "a"
+    assert ignores_spaces(pattern) == is_quick
+    expected = Counter(filter(None, re.findall(pattern, text.lower())))
+    assert counted(text, rule="sklearn", token_pattern=pattern) == expected
