@@ -98,7 +98,8 @@ def _machine_code(function: FunctionType, machine: Any) -> bytes:
     folders = [source.parent / "__pycache__", platformdirs.user_cache_path("tfidf-pipeline")]
     for folder in folders:
         with suppress(OSError):
-            return (folder / name).read_bytes()
+            if code := (folder / name).read_bytes():  # A power cut can leave it empty.
+                return code
 
     from pipeline.arrays.compiler import compile_kernel
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from urllib.parse import quote, unquote
 
 from pipeline.errors import InputError
-from pipeline.storage.layout import PRIVATE, RESULT_FILES, is_part
+from pipeline.storage.layout import PRIVATE, RESULT_FILES, STATS, is_part
 from pipeline.storage.local import Local
 from pipeline.storage.location import Entry, Location, Version
 from pipeline.storage.urls import locate
@@ -18,7 +18,7 @@ COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd", "zstd": "zstd"}
 
 _WILDCARD = re.compile(r"[*?[]")
 _HOUSEKEEPING = re.compile(
-    rf"\..*|.*\._COPYING_|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|{PRIVATE}"
+    rf"\..*|.*\._COPYING_|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|{PRIVATE}(-[0-9a-f]{{16}})?"
     r"|_temporary|_logs|_delta_log|_spark_metadata",
     re.DOTALL,
 )
@@ -118,10 +118,12 @@ def _walk(
 def _visible(entries: list[Entry], pattern: str) -> Iterator[Entry]:
     names = {entry.name for entry in entries}
     from_hadoop = any(name.startswith("part-") for name in names)
+    # One of these may be missing: deleted, or in the middle of being replaced.
+    is_output = len(names & {PRIVATE, STATS, "scores"}) >= 2
     for entry in entries:
         name = entry.name
         is_marker = name[0] == "_" and entry.kind == "file" and (from_hadoop or "." not in name)
-        is_result = is_part(name) or (name in RESULT_FILES and PRIVATE in names)
+        is_result = is_part(name) or (name in RESULT_FILES and is_output)
         is_asked_for = pattern[0] == name[0] == "."
         if is_asked_for or not (is_marker or is_result or _HOUSEKEEPING.fullmatch(name)):
             yield entry

@@ -4,6 +4,7 @@ from pipeline.engines.embedded import EmbeddedEngine
 from pipeline.engines.monitor import Monitor
 from pipeline.steps.step import Engine
 from pipeline.storage.codec import digest
+from pipeline.storage.layout import PRIVATE
 from pipeline.storage.location import Location
 from pipeline.storage.output import OutputFolder
 from pipeline.storage.workspace import Workspace
@@ -19,7 +20,7 @@ def workspace_for(engine: str, out: OutputFolder, work_dir: Location | None) -> 
         work_dir = cluster_work_dir(out.root, work_dir)
     if work_dir:
         # A folder of its own, since all that a run does not need is deleted from it.
-        return Workspace(work_dir / f"tfidf-{digest(out.root)}")
+        return Workspace(work_dir / f"{PRIVATE}-{digest(out.root)}")
     return Workspace(out.private / "work")
 
 

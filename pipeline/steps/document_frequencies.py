@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays.groups import column, partition, sum_by_key
+from pipeline.arrays.groups import column, in_batches, partition, sum_by_key
 from pipeline.arrays.interner import intern, stable_hash
 from pipeline.steps.parts import Source, Unit, read_dictionaries
 from pipeline.steps.step import Engine, Record, Reducer, Step
@@ -17,6 +17,8 @@ from pipeline.storage.workspace import Files, Workspace
 
 # What a reducer holds for each row, apart from the term itself.
 _ROW_BYTES = 48
+# Each batch makes a record for every partition, so small ones would flood the shuffle.
+_BATCH_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class SumFrequencies(Step[Source, Frequencies]):
     parts: int
 
     def map(self, source: Source) -> Iterator[Record]:
+        for rows in in_batches(self._rows(source), _BATCH_BYTES):
+            keys = stable_hash(column(rows, "term")) % self.partitions
+            yield from map(Record._make, partition(rows, keys))
+
+    def _rows(self, source: Source) -> Iterator[pa.Table]:
         place = 0
         for terms, documents, counts in read_dictionaries(self.workspace, source):
             rows = {
@@ -43,8 +50,7 @@ class SumFrequencies(Step[Source, Frequencies]):
                 "part": np.full(len(terms), source.number, np.int32),
                 "place": np.arange(place, place := place + len(terms), dtype=np.int32),
             }
-            keys = stable_hash(terms) % self.partitions
-            yield from map(Record._make, partition(pa.table(rows), keys))
+            yield pa.table(rows)
 
     def sum_terms(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Record | Frequencies]:
         # In corpus order, so that the vocabulary's order is the same on any engine.

@@ -109,7 +109,7 @@ class OutputFolder:
             for name in arriving | (_top_names(old) - _top_names(new)):
                 if (self.root / name).exists():
                     (self.root / name).move_to(retired / name)
-            for name in arriving:
+            for name in sorted(arriving, key=lambda name: name in RESULT_FILES):
                 (self._incoming / name).move_to(self.root / name)
             self._return_strangers(retired)
             (self._incoming / STATS).move_to(self.root / STATS)

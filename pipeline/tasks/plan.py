@@ -28,7 +28,7 @@ _BLOCK_BYTES = 32 << 20
 _LARGEST_BLOCK = 128 << 20
 _LARGEST_SPLIT = 1 << 30
 # Past this many splits, they grow instead, to keep down the number of files.
-_MOST_SPLITS = 8192
+_MOST_SPLITS = 1024
 
 
 class Plan(ABC):

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays.groups import column, partition, sum_by_key
+from pipeline.arrays.groups import column, in_batches, partition, sum_by_key
 from pipeline.arrays.interner import Interner, stable_hash
 from pipeline.text.counts import Counts
 
@@ -21,17 +21,8 @@ _TERM_BYTES = 12
 
 def sum_counts(tables: Iterator[pa.Table], block_bytes: int) -> Iterator[Counts]:
     """One or more fragments that share no term. All tables are read before any is given."""
-    gathered = TERM_COUNTS.empty_table()
-    for sums in _sum(tables, block_bytes, depth=1):
-        if len(gathered) and gathered.nbytes + sums.nbytes > block_bytes // 2:
-            yield _fragment(gathered)
-            gathered = TERM_COUNTS.empty_table()
-        gathered = pa.concat_tables([gathered, sums])
-    yield _fragment(gathered)
-
-
-def _fragment(sums: pa.Table) -> Counts:
-    return Counts.of_one_document(column(sums, "term"), sums["count"].to_numpy())
+    for sums in in_batches(_sum(tables, block_bytes, depth=1), block_bytes // 2):
+        yield Counts.of_one_document(column(sums, "term"), sums["count"].to_numpy())
 
 
 def _sum(tables: Iterator[pa.Table], block_bytes: int, depth: int) -> Iterator[pa.Table]:
@@ -47,7 +38,8 @@ def _sum(tables: Iterator[pa.Table], block_bytes: int, depth: int) -> Iterator[p
             del terms, sums, added
             yield from _sum_through_disk(chain(so_far, tables), block_bytes, depth)
             return
-    yield pa.table([terms.strings(), sums], schema=TERM_COUNTS)
+    if len(terms) or depth == 1:
+        yield pa.table([terms.strings(), sums], schema=TERM_COUNTS)
 
 
 def _sum_through_disk(

@@ -1,6 +1,7 @@
 import gzip
 import os
 import resource
+import shutil
 
 import pyarrow as pa
 import pytest
@@ -93,7 +94,8 @@ def test_undecodable_bytes_are_found_by_line(tmp_path, unit, sizes):
 def test_the_job_never_reads_its_own_output(tree):
     first = score(tree, tree / "results").contents()
     assert score(tree, tree / "results", force=True).contents() == first
-    assert score(tree, tree).contents() == first
+    shutil.rmtree(tree / "results" / "_pipeline")
+    assert score(tree, tree, work_dir=tree).contents() == first
     assert score(tree, tree, force=True).contents() == first
 
 
