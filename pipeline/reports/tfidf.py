@@ -10,6 +10,7 @@ from pipeline.scoring.highlights import ZIPF_COUNTS, Highlights
 from pipeline.scoring.pruning import Pruning
 from pipeline.text.analysis import Analysis
 
+_FEWEST_CLASSES = 7  # so that one or two bars do not fill the plot
 _SUFFIXES = ("", "k", "M", "G", "T", "P")
 
 
@@ -65,11 +66,12 @@ def _decades(span: float) -> list[tuple[float, str]]:
 
 def _length_classes(histogram: Sequence[int]) -> list[LengthClass]:
     used = [digits for digits, documents in enumerate(histogram) if documents]
+    margin = max(_FEWEST_CLASSES - (used[-1] - used[0]), 0) // 2
     return [
         LengthClass(
             _short(1 << k >> 1, 1024), _short(1 << k, 1024), 1 << k >> 1, (1 << k) - 1, histogram[k]
         )
-        for k in range(used[0], used[-1] + 1)
+        for k in range(max(used[0] - margin, 0), used[-1] + margin + 1)
     ]
 
 

@@ -9,7 +9,7 @@ from pipeline.corpus.listing import InputFile
 from pipeline.steps.index import invert_scores
 from pipeline.steps.index_files import FILES, IndexLayout, find_index, manifest_name
 from pipeline.steps.step import Engine
-from pipeline.storage.location import Location, Version
+from pipeline.storage.location import Location
 from pipeline.storage.output import bring
 from pipeline.storage.snapshot import Snapshot
 from pipeline.storage.workspace import Manifest, Workspace
@@ -55,9 +55,12 @@ def _turn(home: Location) -> Iterator[None]:
 
 def _as_input(snapshot: Snapshot, name: str, workspace: Workspace) -> InputFile:
     """The published file. If a later run has replaced it, a copy of what the snapshot holds."""
-    file, size = snapshot.folder.root / name, snapshot.stats["files"][name]
-    if not ((found := file.stat()) and found.version.size == size):
+    file = snapshot.folder.root / name
+    found = file.stat()
+    if found is None or found.version.size != snapshot.stats["files"][name]:
         file = workspace.scratch()
         with snapshot.open(name) as held, file.create() as copy:
             shutil.copyfileobj(held, copy)
-    return InputFile.at(file.url, name, Version(size, 0, 0, 0))
+        found = file.stat()
+        assert found
+    return InputFile.at(file.url, name, found.version)
