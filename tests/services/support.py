@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from pipeline import Services
-from pipeline.results.services import ServiceResults
+from pipeline import Services, load
 from tests.support.jobs import REPOSITORY, Published, build
 
 SAMPLE = REPOSITORY / "data" / "access.log"
@@ -15,7 +14,7 @@ class Found(Published):
         super().__init__(out)
         self.services = json.loads((self.out / "services.json").read_text())
         self.report = (self.out / "report.html").read_text()
-        self.results = ServiceResults(self.stats, self.services)
+        self.results = load(self.out)
 
     @property
     def templates(self):

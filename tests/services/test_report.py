@@ -1,18 +1,7 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from pipeline.reports import services as report
 from tests.services.support import SAMPLE, find, line, write
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture
