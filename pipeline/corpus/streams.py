@@ -163,4 +163,6 @@ def line_offsets(data: bytes) -> Int32s:
 
 def lines_before(file: InputFile, position: int) -> int:
     """How many lines begin before a span does. This reads them all, so it is for errors only."""
+    if position == 0:
+        return 0
     return sum(chunk.count(b"\n") for chunk in SpanReader(Span(file, 0, position), 1 << 22))

@@ -125,8 +125,9 @@ def sum_lengths(
             for part, position in (repeat.second, repeat.first)
         )
         raise InputError(
-            f"{second.file}:{second.line}: {second.reason}: it is also at {first.file}:{first.line}. "
-            "Make the ids unique, name another --id-column, or pass --on-bad-record skip."
+            f"{second.file}:{second.line}: {second.reason}: it is also at "
+            f"{first.file}:{first.line}. Make the ids unique, name another --id-column, or pass "
+            "--on-bad-record skip."
         )
     return Lengths(
         documents=sum(each.documents for each in receipts),

@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from pipeline.storage.location import Entry, Location, Version
 
-
 _BUFFER_BYTES = 8192
 
 
