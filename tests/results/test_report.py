@@ -1,21 +1,11 @@
-import shutil
 from random import Random
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support.answers import scored
 from tests.support.reference import random_text
 
 MARKUP = ["<script>window.ran=1</script>", '"><img/src=x/onerror=window.ran=1>', "{{7*7}}&amp;"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
