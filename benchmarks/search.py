@@ -12,17 +12,15 @@ import random
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import psutil
+from measure import BIN, measure, median
 
 import pipeline
 
-BIN = Path(sys.executable).parent
 # Both sides take scikit-learn's word rule, which is bm25s's default, so they rank the same terms.
 WORD = r"\b\w\w+\b"
 QUERIES, WORDS, K, REPEATS = 5_000, 5, 10, 3
@@ -99,24 +97,8 @@ def time_commands(corpus, out):
             ["export", "npz", "-o", f"{scratch}/matrix.npz"],
         ):
             runs = [measure([BIN / "tfidf", name, out, *words]) for _ in range(REPEATS)]
-            seconds, peak = statistics.median(r[0] for r in runs), max(r[1] for r in runs)
+            seconds, peak = median(runs)
             print(f"{' '.join([name, *words])[:39]:<40}{seconds:>8.2f}{peak / 1e6:>9.0f}")
-
-
-def measure(command):
-    """Seconds, and the most memory that the process and its workers held, apart from files'."""
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        try:
-            family = [each.memory_info() for each in (process, *process.children())]
-            peak = max(peak, sum(memory.rss - memory.shared for memory in family))
-        except psutil.NoSuchProcess:
-            pass
-        time.sleep(0.02)
-    if process.returncode:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - start, peak
 
 
 def score(corpus, out, *options):
