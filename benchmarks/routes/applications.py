@@ -1,8 +1,8 @@
 """Made-up applications with known routes, on which the judge is fitted."""
 
 import itertools
-import random
 import re
+import zlib
 from collections import Counter
 from typing import NamedTuple
 
@@ -10,17 +10,34 @@ from benchmarks.routes.sets import PARAMETER, Request
 from benchmarks.routes.specs import Spec
 from benchmarks.routes.styles import BAD_IDS, Style, Styles, dictionary
 from pipeline.routes.lexicon import KEYWORDS, VERBS
-from pipeline.routes.values import is_certain_value, words_of
+from pipeline.routes.values import is_certain_value, word_list, words_of
 
-PAGES = """about about-us contact contact-us pricing faq help terms privacy privacy-policy careers
-    jobs press team features login logout signup register sign-in sign-up forgot-password cart
-    checkout account dashboard settings search sitemap feed rss home index news support legal imprint
-    cookies terms-of-service newsletter shipping returns wishlist health healthz readyz livez metrics
-    ping status admin docs download blog shop services partners testimonials gallery events
-    how-it-works getting-started thank-you our-story donate subscribe archive graphql""".split()
-BASES = """/api /api/v1 /api/v2 /api/v3 /v1 /v2 /api/1 /api/2 /api/0 /2 /3 /1 /1.0 /2.0 /1.1 /rest
+PAGES = word_list(
+    """about about-us contact contact-us pricing faq help terms privacy privacy-policy careers jobs
+    press team features login logout signup register sign-in sign-up forgot-password cart checkout
+    account dashboard settings search sitemap feed rss home index news support legal imprint cookies
+    terms-of-service newsletter shipping returns wishlist health healthz readyz livez metrics ping
+    status admin docs download blog shop services partners testimonials gallery events how-it-works
+    getting-started thank-you our-story donate subscribe archive graphql"""
+)
+BASES = word_list(
+    """/api /api/v1 /api/v2 /api/v3 /v1 /v2 /api/1 /api/2 /api/0 /2 /3 /1 /1.0 /2.0 /1.1 /rest
     /rest/api/2 /rest/api/3 /api/1.0 /v1beta1 /v2alpha /v3beta /api/v2.1 /2016-08-15 /api/2023-01
-    /services/data/v52.0 /wp-json/wp/v2 /_api /api/v10 /{}/v1 /{}/api /api/{}/v2 /{}""".split()
+    /services/data/v52.0 /wp-json/wp/v2 /_api /api/v10 /{}/v1 /{}/api /api/{}/v2 /{}"""
+)
+
+
+SCOPES = word_list(
+    """/{tenant} /{locale} /{owner}/{repo} /{project_name} /regions/{region} /zones/{zone}
+    /projects/{project_name} /orgs/{org} /repos/{owner}/{repo} /workspaces/{workspace} /u/{user}
+    /projects/{org}/{project_name} /namespaces/{namespace} /apps/{app_name} /sites/{domain}
+    /{org}/{project_name} /teams/{team} /db/{db_name} /accounts/{account_id} /{realm_name}
+    /repositories/{user}/{repo} /packages/{owner}/{name} /models/{user}/{model_name}
+    /projects/{user}/{slug} /repos/{user}/{repo_name} /spaces/{owner}/{space_name}"""
+)
+
+
+FAMILIES = word_list("integrations providers connectors auth oauth import export engines")
 
 
 class Table(NamedTuple):
@@ -47,12 +64,18 @@ def from_spec(spec: Spec, styles: Styles) -> Table:
     base = ""
     if rng.random() < 0.5 and not re.search(r"/(v\d|api)", "".join(templates[:3])):
         base = rng.choice(BASES).format(styles.pick(term=2, invented=1, word=1)().lower())
-    if rng.random() < 0.06:
-        base += rng.choice(["/{tenant}", "/{locale}", "/{owner}/{repo}", "/regions/{region}"])
+    scope = rng.choice(SCOPES) if rng.random() < 0.33 else ""
+    # The scope comes before all the routes, or before those of some sections only.
+    sections = sorted({template.split("/")[1] for template in templates if template})
+    scoped = set(sections if rng.random() < 0.4 else rng.sample(sections, (len(sections) + 1) // 2))
     suffix = ".json" if rng.random() < 0.06 else ""
-    chosen = {
-        base + t + suffix * ("." not in t): routes[t] for t in templates if rng.random() < share
-    }
+    chosen = {}
+    for template in templates:
+        if template and rng.random() < share:
+            fits = template.split("/")[1] in scoped and not re.match(r"/(v\d|api)", template)
+            chosen[base + scope * fits + template + suffix * ("." not in template)] = routes[
+                template
+            ]
     known: dict[str, Style] = {
         name: lambda shown=shown: rng.choice(shown)
         for name, shown in spec.examples.items()
@@ -69,8 +92,10 @@ def grid(styles: Styles, nouns: list[str]) -> Table:
     modules = rng.sample(words, rng.choice([1, 1, 3, 6, 12, 20]))
     things = rng.sample(words, rng.choice([6, 12, 25, 50]))
     actions = rng.sample(sorted(VERBS) + nouns[:100], rng.choice([4, 8, 16, 30]))
-    forms = """T T/A T/P T/P T/P/A T/P/A T/P/A T/A/P T/P/N T/P/N/Q T/P/N/Q/A T/K T/P/Q T/N/P
-        T/by-name/P""".split()
+    forms = word_list(
+        """T T/A T/P T/P T/P/A T/P/A T/P/A T/A/P T/P/N T/P/N/Q T/P/N/Q/A T/K T/P/Q T/N/P
+        T/by-name/P"""
+    )
     forms = rng.sample(forms, rng.randint(2, 9))
     base = rng.choice(["", "", "/app", "/api", "/api/v1"])
     own_things, own_kinds = rng.random() < 0.5, rng.random() < 0.3
@@ -99,15 +124,17 @@ def grid(styles: Styles, nouns: list[str]) -> Table:
 def site(styles: Styles, nouns: list[str]) -> Table:
     """A web site: pages, and sections that hold posts, products, people or tags."""
     rng = styles.rng
-    sections = """/blog/{slug} /blog/{year}/{month}/{slug} /blog/{category}/{slug} /{slug}
-        /blog/tags/{tag} /tag/{tag} /tags/{tag}/page/{page} /category/{category} /author/{author}
+    sections = word_list(
+        """/blog/{slug} /blog/{year}/{month}/{slug} /blog/{category}/{slug} /{slug} /blog/tags/{tag}
+        /tag/{tag} /tags/{tag}/page/{page} /category/{category} /author/{author}
         /{year}/{month}/{dd}/{slug} /blog/{year}/{mon}/{dd} /news/{slug} /articles/{id}/{slug}
         /products/{slug} /product/{slug}/reviews /p/{id} /c/{category}/{topic} /u/{user} /@{user}
         /user/{user}/posts /profile/{user} /wiki/{word} /docs/{version}/{slug} /search/{query}
         /questions/{id}/{slug} /t/{slug}/{id} /collections/{category}/products/{slug} /page/{page}
         /projects/{name} /downloads/{file} /reset-password/{token} /invite/{token} /cities/{word}
         /posts/{slug}/comments /shop/{category} /recipes/{slug} /forum/{topic}/{id} /s/{key}
-        /{user}/{repo} /{user}/{repo}/issues /{user}/status/{id} /unsubscribe/{email}""".split()
+        /{user}/{repo} /{user}/{repo}/issues /{user}/status/{id} /unsubscribe/{email}"""
+    )
     pages = rng.sample(PAGES, rng.randint(3, 30))
     pages += [
         rng.choice(["-".join(rng.sample(nouns, 2)), rng.choice(dictionary()[:3000])])
@@ -127,6 +154,26 @@ def site(styles: Styles, nouns: list[str]) -> Table:
     return Table({base + route: ["GET"] for route in routes}, known)
 
 
+def with_family(table: Table, styles: Styles, brands: list[str]) -> Table:
+    """The same routes, with one resource repeated under several products' names."""
+    rng = styles.rng
+    prefixes = sorted({t[: m.start() - 1] for t in table.routes for m in PARAMETER.finditer(t)})
+    if not (prefixes := [prefix for prefix in prefixes if prefix[-1:].isalpha()]):
+        return table
+    prefix = rng.choice(prefixes)
+    members = [template for template in table.routes if template.startswith(prefix)][:6]
+    parent = (
+        f"{prefix.rpartition('/')[0]}/{rng.choice([rng.choice(styles.jargon[:1500]), *FAMILIES])}"
+    )
+    keeps_noun = rng.random() < 0.5
+    routes = dict(table.routes)
+    for brand in rng.sample(rng.choice([brands, styles.jargon]), rng.choice([2, 3, 5, 10, 20])):
+        for template in members:
+            tail = template[prefix.rfind("/") if keeps_noun else len(prefix) :]
+            routes[f"{parent}/{brand}{tail}"] = table.routes[template]
+    return Table(routes, table.styles)
+
+
 def reworded(table: Table, styles: Styles) -> Table:
     """The same routes, with some words changed for a product's own, or another language's."""
     rng = styles.rng
@@ -134,9 +181,9 @@ def reworded(table: Table, styles: Styles) -> Table:
     make, share = rng.choice(
         [
             (lambda: rng.choice(foreign), 0.9),
-            (styles.invented(), rng.choice([0.05, 0.15])),
-            (styles.word(), 0.2),
-            (lambda: styles.text("abcdefgiklmnprstuvw", 3) + rng.choice(["", "", "s", "2"]), 0.1),
+            (styles.invented(), rng.choice([0.03, 0.08, 0.5])),
+            (styles.word(), 0.1),
+            (lambda: styles.text("abcdefgiklmnprstuvw", 3) + rng.choice(["", "", "s", "2"]), 0.05),
         ]
     )
     changed: dict[str, str] = {}
@@ -152,13 +199,14 @@ def reworded(table: Table, styles: Styles) -> Table:
 
 
 def traffic(table: Table, styles: Styles, volume: int) -> Counter[Request]:
-    """Requests to each route: about `volume` of them, or with 0, the few that a test suite makes."""
+    """Requests to each route: about `volume`, or with 0, the few that a test suite makes."""
     rng, testing = styles.rng, volume == 0
     usual = styles.identifier()
     pools: dict[tuple[str, str], tuple[list[str], list[float]]] = {}
     slots: dict[str, tuple[str, str]] = {}
     spread = rng.choice([0.4, 1, 2.5])
-    skew = rng.choice([0, 0.7, 1.2])
+    skew = rng.choice([0, 1, 2, 3] if testing else [0, 0, 0.7, 1.2, 2])
+    scoped_share = rng.choice([0, 0.5, 0.9])
 
     def pool(prefix: str, name: str) -> tuple[list[str], list[float]]:
         noun = next((p for p in reversed(prefix.split("/")) if words_of(p) and "{" not in p), "")
@@ -167,7 +215,8 @@ def traffic(table: Table, styles: Styles, volume: int) -> Counter[Request]:
         if key not in pools:
             style = table.styles.get(name) or styles.for_parameter(name, noun, usual, testing)
             if testing:
-                size = 1 + int(rng.expovariate(1 / spread) * rng.choice([1, 1, 2, 8]))
+                uses = sum(f"{{{name}}}" in template for template in table.routes)
+                size = 1 + int(rng.expovariate(1 / spread) * rng.choice([1, 1, 2, 8]) * uses**0.3)
             else:
                 size = max(2, int(volume * rng.choice([0.1, 0.3, 1, 1, 3])))
             values = [style() for _ in range(size)]
@@ -189,7 +238,14 @@ def traffic(table: Table, styles: Styles, volume: int) -> Counter[Request]:
         columns = []
         for match in PARAMETER.finditer(template):
             values, weights = pool(template[: match.start()], match[1])
-            columns.append(rng.choices(values, cum_weights=weights, k=count))
+            if columns and zlib.crc32(values[0].encode()) % 100 < 100 * scoped_share:
+                # These things belong to the one before them, and each has only a few.
+                ranks = rng.choices(range(len(values)), cum_weights=weights, k=count)
+                starts = (zlib.crc32(owner.encode()) for owner in columns[-1])
+                pairs = zip(starts, ranks, strict=True)
+                columns.append([values[(start + rank % 7) % len(values)] for start, rank in pairs])
+            else:
+                columns.append(rng.choices(values, cum_weights=weights, k=count))
         form = PARAMETER.sub("{}", template)
         for method, *values in zip(rng.choices(methods, k=count), *columns, strict=True):
             requests[Request(method, form.format(*values), template)] += 1

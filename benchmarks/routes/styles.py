@@ -12,7 +12,7 @@ from faker import Faker
 from wordfreq import top_n_list
 
 from pipeline.routes.lexicon import PLACEHOLDERS
-from pipeline.routes.values import words_of
+from pipeline.routes.values import word_list, words_of
 
 Style = Callable[[], str]
 
@@ -20,11 +20,15 @@ BASE62 = string.ascii_letters + string.digits
 BASE36 = string.ascii_lowercase + string.digits
 HEX = "0123456789abcdef"
 TRIAL_WORDS = [*sorted(PLACEHOLDERS), *["test"] * 25, *["my", "example", "foo"] * 4]
-TRIAL_WORDS += "new updated integration acc e2e ci tf cli sdk go py custom default qa old".split()
-BAD_IDS = """0 1 -1 123 invalid invalid-id not-found does-not-exist nonexistent unknown bad_id foo
-    abc null undefined not-a-uuid fake-id missing xxx none test""".split()
-LOCALES = "en de fr es it pt ja nl pl ru zh ko sv tr da fi cs".split()
-EXTENSIONS = "png jpg pdf txt zip md py js docx csv gif svg yaml tar.gz mp4".split()
+TRIAL_WORDS += word_list(
+    "new updated integration acc e2e ci tf cli sdk go py custom default qa old"
+)
+BAD_IDS = word_list(
+    """0 1 -1 123 invalid invalid-id not-found does-not-exist nonexistent unknown bad_id foo abc
+    null undefined not-a-uuid fake-id missing xxx none test"""
+)
+LOCALES = word_list("en de fr es it pt ja nl pl ru zh ko sv tr da fi cs")
+EXTENSIONS = word_list("png jpg pdf txt zip md py js docx csv gif svg yaml tar.gz mp4")
 
 
 @cache
@@ -93,7 +97,7 @@ class Styles:
         return lambda: str(self.rng.randint(2005, 2026))
 
     def month(self) -> Style:
-        months = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+        months = word_list("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec")
         case = self.rng.choice([str.lower, str])
         return lambda: case(self.rng.choice(months))
 
@@ -153,8 +157,10 @@ class Styles:
         return lambda: self.rng.choice(names)
 
     def user(self) -> Style:
-        forms = """{g} {g} {g}{s} {g}.{s} {g}_{s} {g}-{s} {i}{s} {i}{s} {g}{n} {G}{S} {w}{n} {w}{g}
-            {b} {b} {s} {W}{S} {w}_{b} user{n} {t}user {t}_user""".split()
+        forms = word_list(
+            """{g} {g} {g}{s} {g}.{s} {g}_{s} {g}-{s} {i}{s} {i}{s} {g}{n} {G}{S} {w}{n} {w}{g} {b}
+            {b} {s} {W}{S} {w}_{b} user{n} {t}user {t}_user"""
+        )
         chosen = self.rng.sample(forms, self.rng.choice([1, 1, 3, 15]))
         blend = self.invented()
 
@@ -183,7 +189,7 @@ class Styles:
     def slug(self) -> Style:
         low, high = self.rng.choice([(2, 2), (2, 3), (2, 5), (3, 8), (1, 4)])
         words = self.rng.choice([dictionary(), dictionary()[:2000], self.jargon])
-        words = [*words[:6000], *"the a to of in for and how with".split() * (len(words) // 400)]
+        words = [*words[:6000], *word_list("the a to of in for and how with") * (len(words) // 400)]
         mark = self.rng.choice("-------_")
         tail = self.rng.choice([str] * 4 + [lambda: f"-{self.rng.randint(1, 999)}"])
         return lambda: mark.join(self.rng.choices(words, k=self.rng.randint(low, high))) + tail()
@@ -237,9 +243,9 @@ class Styles:
             ["{a}-{d}-{n}", "{a}-{d}", "{d}{a}", "{a}-{c}", "{a}-{c}-{n}", "{c}{n}"]
         )
         return lambda: form.format(
-            a=self.rng.choice("us eu ap ca de fr nl uk jp au".split()),
-            d=self.rng.choice("east west north south central".split()),
-            c=self.rng.choice("ams fra lon nyc sfo par sin syd iad ord tor mad".split()),
+            a=self.rng.choice(word_list("us eu ap ca de fr nl uk jp au")),
+            d=self.rng.choice(["east", "west", "north", "south", "central"]),
+            c=self.rng.choice(word_list("ams fra lon nyc sfo par sin syd iad ord tor mad")),
             n=self.rng.randint(1, 3),
         )
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchmarks.routes.applications import PAGES
 from benchmarks.routes.specs import Spec
 from benchmarks.routes.styles import people
-from pipeline.routes.lexicon import Lexicon, key_of
+from pipeline.routes.lexicon import UNSEEN, Lexicon, key_of
 from pipeline.routes.values import extension_of, is_certain_value, words_of
 
 # The documents are all of APIs, so the usual pages of web sites count as if a few vendors had them.
@@ -33,12 +33,13 @@ def usage_by_vendor(specs: Iterable[Spec]) -> dict[str, Usage]:
         for template in spec.routes:
             if extension := extension_of(template):
                 template = template[: -len(extension) - 1]
-            parts = ["", *template.replace(":", "/").split("/")[1:], ""]
-            for before, text, after in zip(parts, parts[1:], parts[2:], strict=False):
+            parts = ["", *template.replace(":", "/").split("/")[1:], "", ""]
+            for before, text, after, later in zip(*(parts[n:] for n in range(4)), strict=False):
                 words = words_of(text)
                 if "{" in text or not words or is_certain_value(text):
                     continue
                 columns = [0, *[1 if "{" in after else 2] * bool(after), *[3] * ("{" in before)]
+                columns += [4] * ("{" in after and "{" in later)
                 usage.segments.update((key_of(text), column) for column in columns)
                 usage.words.update((word, 0) for word in words)
                 usage.words.update((words[-1], column) for column in columns)
@@ -74,7 +75,7 @@ def count_lexicon(usages: list[Usage]) -> Lexicon:
 
 
 def _columns(entries: Iterable[tuple[str, int]]) -> defaultdict[str, list[int]]:
-    counts: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
+    counts: defaultdict[str, list[int]] = defaultdict(lambda: list(UNSEEN))
     for key, column in entries:
         counts[key][column] += 1
     return counts

@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.routes.lexicon import Lexicon
+from pipeline.routes.lexicon import UNSEEN, Lexicon, key_of
 from pipeline.routes.part_features import (
     PARENT_FEATURES,
     ROOT,
@@ -21,33 +21,38 @@ from pipeline.routes.part_features import (
 )
 from pipeline.routes.shapes import VALUE, Part, Shape
 from pipeline.routes.tree import Node
-from pipeline.routes.values import ASSETS, words_of
+from pipeline.routes.values import ASSETS, word_list, words_of
 
 Predict = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
 FEATURES = [
     *TEXT_FEATURES,
     *PARENT_FEATURES,
-    *"""depth dynamic_run dynamic_ancestors forks parent_ends parent_methods parent_share parent_urls
-    parent_fanout named_parent_leads named_parent_plural grandparent_dynamic application_urls density
-    numbered_share siblings certain_siblings likely_values likely_words growth
-    prior prior_rank sibling_mean sibling_least sibling_most sibling_vendors same_form form_prior
-    same_start same_end style_share places prior_elsewhere most_elsewhere least_elsewhere
-    beside_values words_elsewhere suffix urls url_share url_ratio request_ratio ends methods
-    subtree_methods methods_as_values deepest shallowest next_parts next_values next_prior next_least
-    next_shared next_sharers sharers_prior next_in_values next_beside next_elsewhere
-    later_shared later_prior later_least later_vendors next_vendors""".split(),
+    *word_list(
+        """depth dynamic_run dynamic_ancestors forks parent_ends parent_methods parent_share
+        parent_urls parent_fanout named_parent_leads named_parent_plural grandparent_dynamic
+        application_urls density familiarity numbered_share siblings certain_siblings likely_values
+        likely_words growth prior prior_rank sibling_mean sibling_least sibling_most sibling_vendors
+        same_form form_prior same_start same_end style_share places prior_elsewhere most_elsewhere
+        least_elsewhere beside_values words_elsewhere suffix urls url_share url_ratio request_ratio
+        ends methods subtree_methods methods_as_values deepest shallowest next_parts next_values
+        next_prior next_least next_shared next_sharers sharers_prior next_in_values next_beside
+        next_elsewhere later_shared later_prior later_least later_vendors next_vendors next_repeats
+        deep_words deep_shared deep_in_values values_in_deep deep_values form_overlap scopes
+        scope_share node_scopes parts_per_scope named_parent_pairs"""
+    ),
 ]
 _VENDORS = TEXT_FEATURES.index("vendors")
 _PLURAL = TEXT_FEATURES.index("plural")
 _LEADS = TEXT_FEATURES.index("last_word_leads")
 _NOTHING = -1.0
+_LIKELY = 0.6
 _FORM = [(re.compile(r"[a-z]+"), "a"), (re.compile(r"[A-Z]+"), "A"), (re.compile(r"\d+"), "0")]
 
 
 def distinct_pairs(shapes: Sequence[Shape]) -> list[tuple[str, str]]:
     """Each text that needs judging, with each text that comes right before it."""
-    pairs = set()
+    pairs: set[tuple[str, str]] = set()
     for shape in shapes:
         pairs.update(pairwise([ROOT, *(text for _, text in shape.parts)]))
     return sorted(pair for pair in pairs if pair[1] != VALUE)
@@ -65,6 +70,7 @@ class Context:
         rows = np.array([pair_features(*pair, lexicon) for pair in pairs], np.float64)
         priors = first_look(rows).tolist() if pairs else []
         self.priors = dict(zip(pairs, priors, strict=True))
+        self.guesses = {shape: self._guess(shape) for shape in shapes}
         self.urls = sum(len(shape.texts) for shape in shapes)
         self.numbered_share = 1 - len(shapes) / self.urls
 
@@ -82,7 +88,16 @@ class Context:
                     self.word_uses[word.removesuffix("s")].add(text)
         del self.styles["a"]
 
-        values = defaultdict(set)
+        # In another language, or a product's own jargon, a strange word says little.
+        named = [{t for _, t in shape.parts if t != VALUE} for shape in shapes]
+        spread = Counter(text for texts in named for text in texts)
+        leading = {shape.parts[-1][1] for shape in shapes if len(shape.texts) > 1 and shape.parts}
+        leading |= {a[1] for s in shapes for a, b in pairwise(s.parts) if b[1] == VALUE}
+        usual = [t for t, count in spread.items() if t.isalpha() and (count > 2 or t in leading)]
+        known = sum(text.lower() in lexicon.prose for text in usual)
+        self.familiarity = (known + 2) / (len(usual) + 2)
+
+        values: defaultdict[str, set[str]] = defaultdict(set)
         for shape in shapes:
             for depth, (_, text) in enumerate(shape.parts):
                 if text == VALUE:
@@ -92,11 +107,11 @@ class Context:
         # Where each parameter has many values, a part that stands alone is hardly one.
         self.density = median(min(len(seen), 20) for seen in values.values()) if values else 0
 
-    def prior(self, shape: Shape, depth: int) -> float:
-        text = shape.parts[depth][1]
-        if text == VALUE:
-            return 1.0
-        return self.priors[shape.parts[depth - 1][1] if depth else ROOT, text]
+    def _guess(self, shape: Shape) -> tuple[list[float], tuple[str, ...]]:
+        """The prior of each part, and the route that the priors alone would give."""
+        texts = [text for _, text in shape.parts]
+        priors = [self.priors.get(pair, 1.0) for pair in pairwise([ROOT, *texts])]
+        return priors, tuple([t if p < 0.5 else VALUE for t, p in zip(texts, priors, strict=True)])
 
 
 @dataclass(slots=True)
@@ -116,15 +131,26 @@ class _Branch:
     following: dict[str, float]  # the next part's texts, with their priors
     later: dict[str, float]  # the same, for the part after it
     form: str
+    deep: set[tuple[int, str]]  # the likely route words below, each with its depth
+    tails: set[tuple[str, ...]]  # the routes below, as the priors have them
+    scopes: set[tuple[str, ...]]  # the URL prefixes under which it occurs
 
 
 def _branch(text: str, shapes: list[Shape], depth: int, context: Context) -> _Branch:
     urls = requests = methods = subtree_methods = suffix = deepest = 0
     shallowest, prior = 99, 0.0
     following, later = {}, {}
+    deep: set[tuple[int, str]] = set()
+    tails: set[tuple[str, ...]] = set()
+    scopes: set[tuple[str, ...]] = set()
     for shape in shapes:
         below = len(shape.parts) - depth - 1
-        prior += context.prior(shape, depth)
+        priors, guess = context.guesses[shape]
+        prior += priors[depth]
+        tail = guess[depth + 1 :]
+        tails.add(tail)
+        deep.update(entry for entry in enumerate(tail) if entry[1] != VALUE)
+        scopes.update(texts[:depth] for texts in shape.texts)
         urls += len(shape.texts)
         requests += shape.requests
         subtree_methods |= shape.methods
@@ -134,15 +160,15 @@ def _branch(text: str, shapes: list[Shape], depth: int, context: Context) -> _Br
             if shape.suffix:
                 suffix = max(suffix, 2 if shape.suffix[1:].lower() in ASSETS else 1)
             continue
-        following[shape.parts[depth + 1][1]] = context.prior(shape, depth + 1)
+        following[shape.parts[depth + 1][1]] = priors[depth + 1]
         if below > 1:
-            later[shape.parts[depth + 2][1]] = context.prior(shape, depth + 2)
+            later[shape.parts[depth + 2][1]] = priors[depth + 2]
     form = text
     for pattern, letter in _FORM:
         form = pattern.sub(letter, form)
     return _Branch(
         text, prior / len(shapes), urls, requests, shallowest == 0, methods, subtree_methods,
-        suffix, deepest, shallowest, following, later, form,
+        suffix, deepest, shallowest, following, later, form, deep, tails, scopes,
     )  # fmt: skip
 
 
@@ -168,6 +194,13 @@ class _Siblings:
         self.after_values: Counter[str] = Counter()
         self.value_methods: Counter[int] = Counter()
         self.texts = {branch.text for branch in branches}
+        self.deep = Counter(entry for branch in branches for entry in branch.deep)
+        self.tails = Counter(tail for branch in branches for tail in branch.tails)
+        values = [branch for branch in branches if branch.prior > _LIKELY]
+        self.values_deep = Counter(entry for branch in values for entry in branch.deep)
+        self.values_deep_total = self.values_deep.total()
+        self.scopes = len(set().union(*(branch.scopes for branch in branches)))
+        self.parts_per_scope = sum(len(branch.scopes) for branch in branches) / self.scopes
         for branch in branches:
             self.form_priors[branch.form] += branch.prior
             self.following.update(branch.following.keys())
@@ -202,6 +235,9 @@ def node_features(
         sum(child.prior < 0.2 for child in children),
         sum(child.urls == 1 for child in children) / len(children),
     )
+    named = [step.part[1] for step in node.path() if not step.is_dynamic]
+    counts = context.lexicon.segments.get(key_of(named[-1]) if named else "", UNSEEN)
+    before_pairs = (counts[4] + 0.1) / (counts[1] + 1)
     return [
         (
             *pair_features(node.part[1], child.text, context.lexicon),
@@ -210,6 +246,8 @@ def node_features(
             *_elsewhere(child.text, node.part[1], context),
             *_traffic(child, siblings),
             *_subtree(child, siblings, context),
+            *_whole_subtree(child, siblings),
+            before_pairs,
         )
         for child in children
         if child.text != VALUE
@@ -240,6 +278,7 @@ def _ancestry(node: Node, context: Context) -> tuple[float, ...]:
         len(path) > 1 and path[-2].is_dynamic,
         min(context.urls, 3000),
         context.density,
+        context.familiarity,
         context.numbered_share,
     )
 
@@ -324,6 +363,25 @@ def _subtree(child: _Branch, siblings: _Siblings, context: Context) -> tuple[flo
         min(later.values(), default=_NOTHING),
         known(later_named),
         known(named),
+    )
+
+
+def _whole_subtree(child: _Branch, siblings: _Siblings) -> tuple[float, ...]:
+    deep, key = child.deep, key_of(child.text).removesuffix("s")
+    own = child.prior > _LIKELY
+    in_values = [siblings.values_deep[entry] - own for entry in deep]
+    return (
+        len(key) > 2 and any(key in text.lower() for text in child.following),
+        len(deep),
+        _share(sum(siblings.deep[entry] > 1 for entry in deep), len(deep)),
+        _share(sum(map(bool, in_values)), len(deep)),
+        _share(sum(in_values), siblings.values_deep_total - own * len(deep)),
+        sum(map(bool, in_values)),
+        sum(siblings.tails[tail] > 1 for tail in child.tails) / len(child.tails),
+        len(child.scopes),
+        len(child.scopes) / siblings.scopes,
+        siblings.scopes,
+        siblings.parts_per_scope,
     )
 
 

@@ -22,11 +22,11 @@ _URLS_READ = 2_000
 _JOINERS = "-_"
 
 SESSION_PATTERN = r";(?:jsessionid|JSESSIONID)=[^/?]*"
-SESSION = re.compile(SESSION_PATTERN)
+SESSION = re.compile(SESSION_PATTERN + "$")
 _EXTENSION = rf"(?i)\.({'|'.join(sorted(FORMATS | ASSETS))})$"
 # Values that hold delimiters of their own, and are never cut.
 _WHOLE = re.compile(
-    rf"{UUID}|(?<!\d){DATE}(?!\d)|(?<![\d.]){IP_ADDRESS}(?![\d])"
+    rf"{UUID}|(?<!\d){DATE}(?!\d)|(?<!\d)(?<!\d\.){IP_ADDRESS}(?![\d])"
     r"|(?<![\w+])[\w+]+(?:@|%40)(?:[A-Za-z0-9-]+\.)+?(?:com|org|net|edu|gov|io|test|[a-z]{2})(?![a-z])"
 )
 _BARE_ID = re.compile(rf"\d+|{UUID}|{DATE}|(?=[A-Za-z]*\d)[0-9A-Za-z-]{{6,}}")

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pipeline.routes.files import is_asset
 from pipeline.routes.model import Parameter
 from pipeline.routes.naming import parameter_name
 from pipeline.routes.patterns import ANY_PATH, Piece, Slot, any_but
-from pipeline.routes.shapes import VALUE, Shape
+from pipeline.routes.shapes import VALUE, Shape, is_asset
 from pipeline.routes.tree import Node
 from pipeline.routes.values import ASSETS, commonest_kind, word_set
 
@@ -55,7 +54,7 @@ def _by_suffix(node: Node, formats: set[str]) -> dict[str, list[Shape]]:
     if not node.is_dynamic:
         return groups
     named_files = [s for s in ending if is_asset(s) and s.parts[-1][1] != VALUE]
-    kept = defaultdict(list)
+    kept: defaultdict[str, list[Shape]] = defaultdict(list)
     for suffix, shapes in groups.items():
         if node.spans:
             stays = False
@@ -96,7 +95,7 @@ def _pieces(node: Node, shapes: list[Shape], suffix: str, delimiter: str) -> lis
             continue
         is_scope = kind in ("name", "slug") and kinds[place + 1 : place + 2] in (["name"], ["slug"])
         own_words = [before] if before.endswith("=") else words
-        name = parameter_name(own_words, kind, taken, is_scope and not taken & {"namespace"})
+        name = parameter_name(own_words, kind, taken, is_scope and "owner" not in taken)
         if step.spans:
             pattern = ANY_PATH
         elif step is node and not suffix and any(shape.suffix for shape in shapes):

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from pipeline.routes.shapes import VALUE, Shape
+from pipeline.routes.shapes import VALUE, Shape, is_asset
 from pipeline.routes.tree import Node
-from pipeline.routes.values import ASSETS, kind_of, word_set
+from pipeline.routes.values import PAGES, kind_of, word_set
 
 # Folders that are known to hold files, so that one file is proof enough.
 _FOLDERS = word_set(
@@ -15,16 +15,7 @@ _FOLDERS = word_set(
 # In code browsers these are followed by a revision, and only then by a path.
 _BROWSERS = word_set("src blob tree blame")
 _PATH_WORDS = word_set("refs ref contents path paths wiki docs keys objects folders")
-# Files that clients ask for by name.
-WELL_KNOWN = word_set(
-    """favicon robots sitemap humans ads app-ads security manifest site sw service-worker
-    apple-touch-icon apple-touch-icon-precomposed openapi swagger"""
-)
 _WRITES = 0b11110
-
-
-def is_asset(shape: Shape) -> bool:
-    return shape.suffix[1:].lower() in ASSETS and shape.suffix[0] == "."
 
 
 def holds_file_tree(node: Node) -> bool:
@@ -34,7 +25,7 @@ def holds_file_tree(node: Node) -> bool:
     below = [shape for shape in node.shapes if len(shape.parts) > node.depth]
     if not any(map(is_asset, below)):
         return False
-    files = [shape for shape in below if is_asset(shape) or shape.suffix in (".html", ".htm")]
+    files = [shape for shape in below if is_asset(shape) or shape.suffix in PAGES]
     if any(shape.parts[node.depth][0] != "/" for shape in below) or _are_records(files):
         return False
     folders = {shape.parts[:depth] for shape in files for depth in range(len(shape.parts))}

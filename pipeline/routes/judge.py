@@ -6,16 +6,18 @@ The values of a parameter are merged before the walk goes on, so deeper parts po
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.routes.classifiers import load_committee, load_forest
 from pipeline.routes.context_features import Context, Predict, node_features
-from pipeline.routes.files import WELL_KNOWN, holds_file_tree, is_asset, spans_segments
-from pipeline.routes.forest import packaged_forest
-from pipeline.routes.lexicon import Lexicon, packaged_lexicon
+from pipeline.routes.files import holds_file_tree, spans_segments
+from pipeline.routes.lexicon import FITTED, Lexicon, load_lexicon
 from pipeline.routes.reasons import FILE_TREE, VARYING_DEPTH, explain
 from pipeline.routes.shapes import VALUE, Part, Shape
+from pipeline.routes.siblings import Fork, reconsider
 from pipeline.routes.tree import Node
 
 # Deeper than any route: what lies below is one path.
@@ -29,22 +31,30 @@ class Judge(NamedTuple):
 
 
 @cache
-def packaged_judge() -> Judge:
-    return Judge(packaged_lexicon(), packaged_forest("first_look"), packaged_forest("verdict"))
+def load_judge(folder: Path = FITTED) -> Judge:
+    return Judge(
+        load_lexicon(folder),
+        load_forest(folder / "first_look.npz").chances,
+        load_committee(folder).chances,
+    )
 
 
 def grow_tree(shapes: list[Shape], judge: Judge) -> Node:
     context = Context(shapes, judge.lexicon, judge.first_look)
+    is_dense = context.density >= 20 and context.urls >= 3_000
     root = Node(shapes)
     level = [root]
     while level:
         forks = list(_forks(level))
         rows = [row for node, branches in forks for row in node_features(node, branches, context)]
         chances = iter(judge.verdict(np.array(rows, np.float64)).tolist() if rows else ())
-        for node, branches in forks:
-            judged = {part: 1.0 if part[1] == VALUE else next(chances) for part in branches}
-            _apply_rules(node, branches, judged)
-            divide(node, branches, judged, judge.lexicon)
+        judged = [
+            Fork(node, branches, {p: 1.0 if p[1] == VALUE else next(chances) for p in branches})
+            for node, branches in forks
+        ]
+        reconsider(judged, is_dense, judge.lexicon)
+        for fork in judged:
+            divide(*fork, judge.lexicon)
         level = [child for node, _ in forks for child in node.children]
     _join_spans(root)
     return root
@@ -60,19 +70,6 @@ def _forks(level: list[Node]) -> Iterator[tuple[Node, dict[Part, list[Shape]]]]:
             node.add_span(VARYING_DEPTH)
         else:
             yield node, branches
-
-
-def _apply_rules(node: Node, branches: dict[Part, list[Shape]], chances: dict[Part, float]) -> None:
-    """What is plain without the model: loose files are values, but `robots.txt` is not."""
-    files = []
-    for part, shapes in branches.items():
-        is_file = all(shape.suffix and len(shape.parts) == node.depth + 1 for shape in shapes)
-        if not part[1] or (is_file and node.depth == 0 and part[1] in WELL_KNOWN):
-            chances[part] = 0.0
-        elif is_file and all(map(is_asset, shapes)):
-            files.append(part)
-    if len(files) >= (3 if node.depth == 0 else 5):
-        chances.update(dict.fromkeys(files, 1.0))
 
 
 def divide(

@@ -1,13 +1,15 @@
 """From one application's summary to its routes."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pyarrow as pa
 
 from pipeline.routes.delimiters import SESSION
 from pipeline.routes.drafts import Draft, drafts_of
-from pipeline.routes.judge import Judge, grow_tree, packaged_judge
+from pipeline.routes.judge import Judge, grow_tree, load_judge
 from pipeline.routes.lexicon import Lexicon
 from pipeline.routes.matcher import Matcher
 from pipeline.routes.model import Method, Parameter, Route
@@ -24,6 +26,19 @@ from pipeline.routes.threshold import tree_by_score
 _FEW_PATHS = 3
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Learning makes many small objects and frees few, so the collector's passes only cost time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def learn_routes(
     summary: pa.Table,
     delimiter: str,
@@ -38,10 +53,10 @@ def learn_routes(
     `judge` replaces the packaged model.
     """
     rows = real_rows(summary)
-    has_sessions = any(SESSION.search(row.url) for row in rows)
+    has_sessions = any(";" in row.url and SESSION.search(row.url.partition("?")[0]) for row in rows)
     routes = list(declared_routes(tuple(rules), delimiter, has_sessions))
     if rows:
-        judge = judge or packaged_judge()
+        judge = judge or load_judge()
         shapes = shapes_of(rows, delimiter, judge.lexicon, mask_values=method != "tfidf")
         tree = (
             tree_by_score(shapes, scores, delimiter)

@@ -4,9 +4,11 @@ import gzip
 import json
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
-from pipeline.routes.values import word_set, words_of
+from pipeline.routes.values import VERSION, word_set, words_of
+
+FITTED = Path(__file__).parent / "fitted"
 
 VERBS = word_set(
     """abort accept acknowledge activate add apply approve archive assign attach authenticate
@@ -17,25 +19,28 @@ VERBS = word_set(
     invite invoke join leave like list load lock login logout lookup merge migrate modify move mute
     new notify open pause pay ping preview print process publish purge put query read reboot rebuild
     redeem refresh refund register reindex reject reload remove rename render renew reopen reorder
-    replace reply resend reset resize resolve restart restore resume retry revoke rollback rotate run
-    save scan search send set share ship show shutdown sign signin signup start stop submit subscribe
-    suspend sync terminate toggle track transfer trigger unarchive unassign unblock undelete unfollow
-    uninstall unlink unlock unmute unpublish unsubscribe update upgrade upload validate verify view
-    void vote watch"""
+    replace reply resend reset resize resolve restart restore resume retry revoke rollback rotate
+    run save scan search send set share ship show shutdown sign signin signup start stop submit
+    subscribe suspend sync terminate toggle track transfer trigger unarchive unassign unblock
+    undelete unfollow uninstall unlink unlock unmute unpublish unsubscribe update upgrade upload
+    validate verify view void vote watch"""
 )
 
 # Words that stand where a value could, yet are routes of their own.
 KEYWORDS = word_set(
-    """me self my current new all list search count create edit latest recent default mine batch bulk
-    export import stats summary top popular trending featured lookup query autocomplete"""
+    """me self my current new all list search count create edit latest recent default mine batch
+    bulk export import stats summary top popular trending featured lookup query autocomplete"""
 )
 
 # Words that people put in the names of things, above all of things they try out.
 PLACEHOLDERS = word_set(
     """test testing tests tst foo bar baz qux example sample demo dummy fake mock my some another
-    hello world nonexistent nonexisting invalid unknown temp tmp acme sandbox playground staging prod
-    dev master main first second abc xyz"""
+    hello world nonexistent nonexisting invalid unknown temp tmp acme sandbox playground staging
+    prod dev master main first second abc xyz"""
 )
+
+
+UNSEEN = [0, 0, 0, 0, 0]
 
 
 def key_of(text: str) -> str:
@@ -45,13 +50,25 @@ def key_of(text: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    # Vendors that have it, and that have it before a parameter, before a word, after a parameter.
+    # Vendors that have it: at all, before a parameter, before a word, after a parameter, and
+    # before two parameters.
     segments: dict[str, list[int]]
     words: dict[str, list[int]]  # the same, for the words of segments
     pairs: dict[str, int]  # "parent child" -> vendors
     prose: dict[str, int]  # word -> vendors that use it anywhere in their documents
     letters: dict[str, float]  # two letters -> log probability of the second, in route words
     names: dict[str, int]  # common given names and surnames
+
+    def vendors(self, segment: str) -> int:
+        return self.segments.get(key_of(segment), UNSEEN)[0]
+
+    def could_be_route(self, text: str) -> bool:
+        """Whether `text` is a segment of real APIs, or is made like one: `getUser`, `api-keys`."""
+        words = words_of(text)
+        if VERSION.fullmatch(text) or "".join(words) in self.segments:
+            return True
+        is_call = len(words) > 1 and words[0] in VERBS and "-" not in text
+        return is_call or (len(words) <= 3 and self.is_route_word(text))
 
     def is_route_word(self, text: str) -> bool:
         words = words_of(text)
@@ -60,10 +77,6 @@ class Lexicon:
         )
 
 
-def read_packaged(name: str) -> bytes:
-    return files("pipeline.routes").joinpath("fitted", name).read_bytes()
-
-
 @cache
-def packaged_lexicon() -> Lexicon:
-    return Lexicon(**json.loads(gzip.decompress(read_packaged("lexicon.json.gz"))))
+def load_lexicon(folder: Path) -> Lexicon:
+    return Lexicon(**json.loads(gzip.decompress((folder / "lexicon.json.gz").read_bytes())))

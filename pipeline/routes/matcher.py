@@ -6,6 +6,7 @@ states advance together, so no URL can make it backtrack.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +34,7 @@ class Matcher:
         self._applications = pa.array(list(regexes), pa.string())
         self._whole = _Automaton(list(regexes.values()))
         halves = [[_halves(regex) for regex in own] for own in regexes.values()]
-        keys = set()
+        keys: set[str] = set()
         for application, own in enumerate(halves):
             first: dict[str, int] = {}
             for place, (path, query) in enumerate(own):
@@ -105,7 +106,7 @@ class _Automaton:
         accepts[list(accepted)] = list(accepted.values())
         loops[list(self._loops)] = list(self._loops.values())
         members = [_members(pattern) for pattern in self._classes]
-        self._tables = (
+        self._tables: tuple[Any, Any, Any, Any, Any, Any] = (
             offsets_of(np.array([len(edges) for edges in self._edges], np.int32)),
             np.array([label for edges in self._edges for label in edges], np.int32),
             np.array([state for edges in self._edges for state in edges.values()], np.int32),
@@ -118,7 +119,8 @@ class _Automaton:
     def run(self, roots: Int32s, urls: pa.Array) -> Int32s:
         places = np.empty(len(urls), np.int32)
         live = np.empty(4 * self._size, np.int32)
-        _run(*unpack(urls), len(urls), roots, *self._tables, live, 2 * self._size, places)
+        data, offsets = unpack(urls)
+        _run(data, offsets, len(urls), roots, *self._tables, live, 2 * self._size, places)
         return places
 
     def is_catch_all(self, roots: Int32s, places: Int32s) -> Bools:
@@ -127,7 +129,8 @@ class _Automaton:
 
     def _follow(self, starts: list[int], tokens: Iterator[re.Match[str]]) -> tuple[list[int], str]:
         """Add the tokens up to the end of a group; give the states reached, and its closing."""
-        states, finished = starts, []
+        states = starts
+        finished: list[int] = []
         for token in tokens:
             kind, text = token.lastgroup, token[0]
             if kind == "text":

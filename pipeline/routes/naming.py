@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pipeline.routes.lexicon import KEYWORDS, VERBS
 from pipeline.routes.model import HTTP_METHODS
 from pipeline.routes.patterns import Piece
-from pipeline.routes.values import FORMATS, VERSION, extension_of, word_set
+from pipeline.routes.values import ASSETS, FORMATS, PAGES, VERSION, extension_of, word_set
 
 _FILLER = word_set("api apis rest app index by with for of")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "movies": "movie"}
@@ -16,6 +16,9 @@ _OWN_NAMES = {"date": "date", "email": "email", "address": "ip_address", "file":
 _OWN_NAMES |= {kind: kind for kind in ("locale", "version", "path", "year", "month", "day")}
 _ENDINGS = {"slug": "slug", "name": "name"}
 _SELF_NAMING = word_set("id name slug key token code hash sha uuid number page version")
+_OWNED = word_set("repo repository project package model image fork space dataset")
+_SECTIONED = word_set("blog article news post doc shop product forum wiki")
+_LOOKUPS = ("year", "month", "day", "date", "email")
 _METHOD_VERBS = {"GET": "get", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
 
 
@@ -58,8 +61,10 @@ def parameter_name(before: Sequence[str], kind: str, taken: set[str], is_scope: 
 
     if kind in _OWN_NAMES:
         name = _OWN_NAMES[kind]
-    elif is_scope and noun:
-        name = "namespace"
+    elif is_scope and noun and noun[-1] in _OWNED:
+        name = "owner"
+    elif is_scope and kind == "name" and noun and noun[-1] in _SECTIONED:
+        name = "category"
     elif noun and noun[-1] in _SELF_NAMING:
         name = "_".join(noun)
     else:
@@ -76,6 +81,10 @@ def parameter_name(before: Sequence[str], kind: str, taken: set[str], is_scope: 
 
 def service_name(pieces: Sequence[Piece], choices: Sequence[str], methods: int) -> str:
     """ "Pay invoice" for `/shop.invoice.{invoice_id}.pay`. `choices` are the query's values."""
+    if pieces and all(isinstance(piece, str) for piece in pieces):
+        file = "".join(map(str, pieces)).rpartition("/")[2]
+        if extension_of(file) in ASSETS:
+            return f"File {file}"
     phrases: list[list[str]] = []
     selected = False  # whether a parameter follows the last phrase
     owned = False  # whether one comes right before it
@@ -97,7 +106,11 @@ def service_name(pieces: Sequence[Piece], choices: Sequence[str], methods: int) 
     last = phrases[-1]
     parent = phrases[-2] if len(phrases) > 1 else []
     if selected and last_kind in ("path", "file"):
-        words = [*last, *["files"] * (last[-1] not in ("files", "file"))]
+        words = [*last[:-1], singular(last[-1]), "files"] if singular(last[-1]) != "file" else last
+    elif not selected and isinstance(end := pieces[-1] if pieces else "", str) and end in PAGES:
+        words = [*last, "page"]
+    elif selected and pieces[-1] in PAGES:
+        words = [*last[:-1], singular(last[-1]), "page"]
     elif last[0] in VERBS and (len(last) > 1 or (parent and not (selected and owned))):
         thing = last[1:] or parent
         plural = last[0] in ("list", "search", "count", "export", "import") or len(last) > 1
@@ -114,6 +127,7 @@ def service_name(pieces: Sequence[Piece], choices: Sequence[str], methods: int) 
         if verb == "create":
             thing = [*thing[:-1], singular(thing[-1])]
         words = [verb, *(parent if owned or len(thing) == 1 else []), *thing]
+        words += ["by", last_kind] * (selected and last_kind in _LOOKUPS)
     text = " ".join(word for i, word in enumerate(words) if word not in words[:i])
     return text[:1].upper() + text[1:]
 
@@ -141,7 +155,7 @@ def distinct_names(names: Sequence[str], templates: Sequence[str]) -> list[str]:
         terms = [dict.fromkeys(re.findall(r"[\w-]+", templates[place])) for place in places]
         counts = Counter(term for own in terms for term in own)
         for place, own in zip(places, terms, strict=True):
-            extra = " ".join(term for term in own if counts[term] < len(places)).replace("_", " ")
+            extra = ", ".join(term for term in own if counts[term] < len(places))
             result[place] = f"{name} ({extra})" if extra else name
     seen: Counter[str] = Counter()
     for place, name in enumerate(result):

@@ -5,25 +5,28 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from pipeline.routes.lexicon import KEYWORDS, PLACEHOLDERS, VERBS, Lexicon, key_of
+from pipeline.routes.lexicon import KEYWORDS, PLACEHOLDERS, UNSEEN, VERBS, Lexicon, key_of
 from pipeline.routes.shapes import VALUE
-from pipeline.routes.values import VERSION, extension_of, words_of
+from pipeline.routes.values import VERSION, extension_of, word_list, words_of
 
 ROOT = "\r"  # the text before a URL's first part
-_UNSEEN = [0, 0, 0, 0]
 _RUNS = re.compile(r"[a-z]+|[A-Z]+|\d+")
 _DIGITS = re.compile(r"\d+")
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _LONGEST_WORD = 24
 
-TEXT_FEATURES = """length digits longest_number is_number number is_version is_hex ends_in_digit
+TEXT_FEATURES = word_list(
+    """length digits longest_number is_number number is_version is_hex ends_in_digit
     starts_with_digit capitals starts_with_capital runs hyphens underscores dots escapes other_marks
     words word_length vendors leads_to_parameter follows_parameter rarest_word commonest_word
     first_word last_word last_word_leads rarest_in_prose mean_in_prose route_bias unknown_share
-    spelling placeholder leading_placeholder personal_name plural verb keyword""".split()
-PARENT_FEATURES = """after_root after_value after_version parent_length parent_digits parent_vendors
-    parent_leads parent_word_vendors parent_word_leads parent_plural parent_verb parent_by
-    parent_in_prose pair_vendors repeats_parent""".split()
+    spelling placeholder leading_placeholder personal_name plural verb keyword"""
+)
+PARENT_FEATURES = word_list(
+    """after_root after_value after_version parent_length parent_digits parent_vendors parent_leads
+    parent_word_vendors parent_word_leads parent_plural parent_verb parent_by parent_in_prose
+    pair_vendors repeats_parent"""
+)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -31,8 +34,8 @@ def text_features(text: str, lexicon: Lexicon) -> tuple[float, ...]:
     text = text[:200]
     words = [piece for word in words_of(text) for piece in _uncompound(word, lexicon)] or [""]
     numbers = _DIGITS.findall(text)
-    segment = lexicon.segments.get("".join(words), _UNSEEN)
-    in_routes = [lexicon.words.get(word, _UNSEEN)[0] for word in words]
+    segment = lexicon.segments.get("".join(words), UNSEEN)
+    in_routes = [lexicon.words.get(word, UNSEEN)[0] for word in words]
     in_prose = [lexicon.prose.get(word, 0) for word in words]
     letters = sum(map(len, words)) or 1
     is_number = bool(numbers) and numbers[0] == text
@@ -64,7 +67,7 @@ def text_features(text: str, lexicon: Lexicon) -> tuple[float, ...]:
         max(in_routes),
         in_routes[0],
         in_routes[-1],
-        _leads(lexicon.words.get(words[-1], _UNSEEN)),
+        _leads(lexicon.words.get(words[-1], UNSEEN)),
         min(in_prose),
         sum(map(math.log1p, in_prose)) / len(words),
         min((a + 0.2) / (b + 5) for a, b in zip(in_routes, in_prose, strict=True)),
@@ -82,8 +85,8 @@ def text_features(text: str, lexicon: Lexicon) -> tuple[float, ...]:
 @lru_cache(maxsize=1 << 12)
 def _parent_features(parent: str, lexicon: Lexicon) -> tuple[float, ...]:
     words = words_of(parent) or ("",)
-    segment = lexicon.segments.get("".join(words), _UNSEEN)
-    word = lexicon.words.get(words[-1], _UNSEEN)
+    segment = lexicon.segments.get("".join(words), UNSEEN)
+    word = lexicon.words.get(words[-1], UNSEEN)
     return (
         parent == ROOT,
         parent == VALUE,

@@ -18,6 +18,7 @@ _ROUTING = word_set(
     """action act do cmd command op operation method controller ctrl module mod task option route
     rest_route handler func function fn fuseaction dispatch service request"""
 )
+_ALSO_DATA = word_set("task service request option route method")
 # Keys that do so in some applications, and carry data in others.
 _SOMETIMES = word_set("r c m a p page view mode section screen tab type event component step go")
 # Keys whose values are words, yet never a route.
@@ -26,7 +27,10 @@ _DATA = re.compile(
     r"|secret|key|session|lang|locale|tag|title|text|city|country|author|callback|redirect|_id).*"
     r"|utm_.*|dir|format|output|ref|source|from|to|url|next|status|state|category|cat|slug|code)="
 )
-_CHOICE = r"^[A-Za-z_][A-Za-z_.-]{0,23}=(?:/|%2F)?[A-Za-z](?:[A-Za-z_./-]|%2F|[0-9](?:[A-Za-z_/]|$)){0,47}$"
+_CHOICE = (
+    r"^[A-Za-z_][A-Za-z_.-]{0,23}="
+    r"(?:/|%2F)?[A-Za-z](?:[A-Za-z_./-]|%2F|[0-9](?:[A-Za-z_/]|$)){0,47}$"
+)
 _ROUTING_KEY = f"(?i)^(?:{'|'.join(sorted(_ROUTING))})="
 _SCRIPT = (
     rf"(?i)(?:^/?|\.(?:{'|'.join(sorted(SCRIPTS))}|action|exe|dll)/?|/(?:api|index|app|rpc)/?)$"
@@ -52,7 +56,8 @@ def trim_queries(urls: pa.Array) -> pa.Array:
         routing[wordy] = _matches(words, _ROUTING_KEY)
         plain[wordy] = ~_matches(words, _DATA.pattern)
         places = distinct.indices.to_numpy()
-        chosen, doubtful = routing[places], (plain & ~routing)[places]
+        chosen: Bools = routing[places]
+        doubtful = (plain & ~routing)[places]
         chosen[doubtful] = _matches(paths.take(owners[doubtful]), _SCRIPT)
         return chosen
 
@@ -131,7 +136,10 @@ def _choices(
         # On a REST path, `?action=login` is more often a filter, which most requests go without.
         if is_script or (len(verbs) >= 2 and use >= 0.9):
             usual = {value for value, count in values.items() if count > 1 and len(values) <= 200}
-            return known | {value for value in usual if value.lower() not in lexicon.names}
+            if key.lower() in _ALSO_DATA and share < 0.5:
+                usual = set()
+            wordy = {value for value in usual if len(words_of(value)) <= 3}
+            return known | {value for value in wordy if value.lower() not in lexicon.names}
     elif key.lower() in _SOMETIMES:
         if is_script and len(known) >= 2 and share >= 0.6 and use >= 0.3:
             return known
@@ -145,5 +153,5 @@ def _is_handler(value: str, lexicon: Lexicon) -> bool:
     if len(words) > 1 and words[0] in VERBS:
         return True
     is_person = all(word in lexicon.names and word not in VERBS for word in words)
-    common = lexicon.segments.get("".join(words), (0,))[0] >= 8
+    common = lexicon.vendors(value) >= 8
     return lexicon.is_route_word(value.removeprefix("com_")) and (common or not is_person)

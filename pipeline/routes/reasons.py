@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from pipeline.routes.lexicon import Lexicon, key_of
+from pipeline.routes.lexicon import UNSEEN, Lexicon, key_of
 from pipeline.routes.shapes import VALUE, Part, Shape
 from pipeline.routes.tree import Node
 from pipeline.routes.values import commonest_kind
@@ -54,7 +54,7 @@ def explain(
     )
     if any(count > 1 for count in following.values()):
         facts.append("Different values lead to the same sub-routes.")
-    _, to_parameter, to_word, _ = lexicon.segments.get(key_of(parent.part[1]), (0, 0, 0, 0))
+    to_parameter, to_word = lexicon.segments.get(key_of(parent.part[1]), UNSEEN)[1:3]
     if to_parameter > max(to_word, 1):
         facts.append(f"Most APIs put a parameter after “{parent.part[1]}”.")
     chance = sum(chances[part] for part in judged) / len(judged)

@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
+import pyarrow as pa
+
 from pipeline.errors import InputError
 from pipeline.routes.model import Parameter, Route
 from pipeline.routes.naming import service_name
@@ -19,11 +21,12 @@ from pipeline.routes.patterns import (
     regex_of,
     template_of,
 )
+from pipeline.routes.queries import trim_queries
 from pipeline.routes.reasons import DECLARED
 
 _DOCUMENT = re.compile(r"""(?m)\A\s*\{\s*"|^["']?(?:openapi|swagger|paths)["']?\s*:""")
 _LINE = re.compile(r"(?:[A-Za-z]+(?:[,|][A-Za-z]+)*\s+)?(?:https?://[^/\s]+)?(\S+)(?:\s+#.*)?")
-# As OpenAPI, Spring and Starlette write a parameter; as Flask and Django do; as Express and Rails do.
+# A parameter as OpenAPI and Spring write it, as Flask and Django do, and as Express and Rails do.
 _PARAMETER = re.compile(
     r"\{(?P<braced>[^{}/]*)\}|<(?P<angled>[\w:]+)>|(?<=/):(?P<colon>[A-Za-z_]\w*)"
     r"|(?<=/)(?P<star>\*\*?\w*)(?=/|$)"
@@ -48,6 +51,7 @@ def _from_list(text: str, source: str) -> list[str]:
         if line and not line.startswith("#"):
             match = _LINE.fullmatch(line)
             templates.append(_checked(match[1] if match else line, f"{source}:{number}"))
+            _check_query(templates[-1], f"{source}:{number}")
     return templates
 
 
@@ -55,6 +59,17 @@ def _checked(template: str, where: str) -> str:
     if re.search(r"[{}\s]", _PARAMETER.sub("", template)) or "}{" in template:
         raise InputError(f"{where}: {template[:80]!r} is not a template such as /users/{{user_id}}")
     return template
+
+
+def _check_query(template: str, where: str) -> None:
+    """Queries are trimmed before rules see them, so a rule on a dropped key could never match."""
+    example = _PARAMETER.sub("x", template)
+    kept = trim_queries(pa.array([example]))[0].as_py()
+    if "?" in example and len(kept) != len(example):
+        raise InputError(
+            f"{where}: the query of {template!r} cannot choose a route: it needs words as values, "
+            "and keys such as action, do or route (or any key, on a script such as index.php)"
+        )
 
 
 def _from_document(text: str, source: str) -> list[str]:
@@ -92,8 +107,8 @@ def _bases(document: Any, item: Any) -> list[str]:
 
 @lru_cache(maxsize=32)
 def declared_routes(templates: Sequence[str], delimiter: str, has_sessions: bool) -> list[Route]:
-    """A route for each template. Where two fit a URL, the one that is literal sooner comes first."""
-    routes = {}
+    """A route for each template. Of two that fit a URL, the one that is literal sooner is first."""
+    routes: dict[str, tuple[list[int], bool, list[int], Route]] = {}
     for template in templates:
         path_text, _, query_text = template.partition("?")
         taken: set[str] = set()

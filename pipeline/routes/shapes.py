@@ -4,15 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
 from pipeline.routes.delimiters import SESSION, inner_cuts
 from pipeline.routes.lexicon import VERBS, Lexicon
-from pipeline.routes.values import extension_of, is_certain_value, words_of
+from pipeline.routes.values import ASSETS, extension_of, is_certain_value, words_of
 
 # Stands for any part that is certainly a value. No URL holds a line break.
 VALUE = "\n"
 
+_CROWD = 100
 _CUSTOM_VERB = re.compile(r"(.+):([a-z][a-zA-Z_-]+)")
 _MATRIX = re.compile(r"(;[A-Za-z_]{1,20}=)")
 
@@ -23,7 +25,6 @@ class Row(NamedTuple):
     url: str
     requests: int
     methods: int
-    served: int
 
 
 @dataclass(slots=True, eq=False)
@@ -40,7 +41,8 @@ class Shape:
 def shapes_of(
     rows: Sequence[Row], delimiter: str, lexicon: Lexicon, mask_values: bool = True
 ) -> list[Shape]:
-    paths = [SESSION.sub("", row.url.partition("?")[0]) for row in rows]
+    paths = [row.url.partition("?")[0] for row in rows]
+    paths = [SESSION.sub("", path) if ";" in path else path for path in paths]
     split = [path.removesuffix("/").split("/") for path in paths]
     suffixed = _suffixes({segments[-1] for segments in split}, lexicon)
     suffixes = []
@@ -51,7 +53,10 @@ def shapes_of(
     distinct = sorted({segment for segments in split for segment in segments})
     inner = inner_cuts(distinct, delimiter, lexicon)
     cuts = {
-        segment: _cut(inner.get(segment) or _MATRIX.split(segment), mask_values)
+        segment: _cut(
+            inner.get(segment) or (_MATRIX.split(segment) if ";" in segment else [segment]),
+            mask_values,
+        )
         for segment in distinct
     }
 
@@ -74,7 +79,63 @@ def shapes_of(
         shape.requests += row.requests
         shape.methods |= row.methods
         shape.slashes += row.requests * path.endswith("/")
-    return list(shapes.values())
+    found = list(shapes.values())
+    return _merge_crowds(found, lexicon) if mask_values and len(found) >= _CROWD else found
+
+
+def _merge_crowds(shapes: list[Shape], lexicon: Lexicon) -> list[Shape]:
+    """A hundred strange words after one prefix are values, with no need to judge each."""
+    groups, depth = [shapes], 0
+    while groups:
+        deeper = []
+        for group in groups:
+            branches = by_part(group, depth)
+            for part in _crowd(branches, lexicon) if len(branches) >= _CROWD else ():
+                masked = (part[0], VALUE)
+                for shape in branches.pop(part):
+                    shape.parts = (*shape.parts[:depth], masked, *shape.parts[depth + 1 :])
+                    branches.setdefault(masked, []).append(shape)
+            deeper += [below for below in branches.values() if len(below) >= _CROWD]
+        groups, depth = deeper, depth + 1
+
+    merged: dict[tuple[tuple[Part, ...], str], Shape] = {}
+    for shape in shapes:
+        first = merged.setdefault((shape.parts, shape.suffix), shape)
+        if first is not shape:
+            first.texts += shape.texts
+            first.queries += shape.queries
+            first.requests += shape.requests
+            first.methods |= shape.methods
+            first.slashes += shape.slashes
+    return list(merged.values())
+
+
+def by_part(shapes: list[Shape], depth: int) -> dict[Part, list[Shape]]:
+    """The shapes that go on after `depth` parts, by their next part."""
+    found: dict[Part, list[Shape]] = {}
+    for shape in shapes:
+        if len(shape.parts) > depth:
+            found.setdefault(shape.parts[depth], []).append(shape)
+    return found
+
+
+def _crowd(branches: dict[Part, list[Shape]], lexicon: Lexicon) -> list[Part]:
+    sizes = {
+        part: sum(len(shape.texts) for shape in below)
+        for part, below in branches.items()
+        if part[1] not in ("", VALUE)
+        and not is_asset(below[0])
+        and not lexicon.could_be_route(part[1])
+    }
+    if len(sizes) < _CROWD:
+        return []
+    # One with far more below it than the others may be a section of the site.
+    limit = 10 * median(sizes.values())
+    return [part for part, size in sizes.items() if size <= limit]
+
+
+def is_asset(shape: Shape) -> bool:
+    return shape.suffix[1:].lower() in ASSETS and shape.suffix[0] == "."
 
 
 def _cut(pieces: list[str], mask_values: bool) -> tuple[tuple[Part, ...], tuple[str, ...]]:

@@ -14,7 +14,7 @@ from pipeline.arrays.groups import column
 from pipeline.arrays.interner import stable_hash
 from pipeline.arrays.kernel import Bools, Bytes, Int32s, Int64s, inline, kernel
 from pipeline.arrays.strings import unpack
-from pipeline.routes.lexicon import KEYWORDS, VERBS, packaged_lexicon
+from pipeline.routes.lexicon import FITTED, KEYWORDS, VERBS, load_lexicon
 from pipeline.routes.model import URL_SCHEMA
 
 KEPT_WHOLE = 8_000  # a larger application keeps this many at random, and more as below
@@ -58,7 +58,7 @@ def _sample(rows: pa.Table) -> Bools:
     keep |= _lowest((2**31 - requests) << 32 | luck >> 32, _BUSIEST) & (requests > 1)
 
     found = np.flatnonzero(~missing)
-    skeletons, forms, tails = (np.zeros(len(urls), np.int64) for _ in range(3))
+    skeletons, forms, heads, tails = (np.zeros(len(urls), np.int64) for _ in range(4))
     vague = np.zeros(len(urls), bool)
     _sign(
         *unpack(urls),
@@ -67,14 +67,18 @@ def _sample(rows: pa.Table) -> Bools:
         _common_words(),
         skeletons,
         forms,
+        heads,
         tails,
         vague.view(np.uint8),
     )
     limits = np.where(vague, _PER_VAGUE_SKELETON, _PER_SKELETON)
-    keep[found[_spread(skeletons[found], forms[found], luck[found], limits[found])]] = True
-    # A rare last word after a name is lost among the names' forms, so it is sampled for itself.
+    keep[found[_spread(skeletons[found], forms[found], luck[found], limits[found], _PER_FORM)]] = (
+        True
+    )
+    # A rare word before or after a name is lost among the names' forms, so it is sampled apart.
     found = found[vague[found]]
-    keep[found[_spread(skeletons[found], tails[found], luck[found], _PER_FORM)]] = True
+    for words, limit in (heads, _PER_SKELETON), (tails, _PER_FORM):
+        keep[found[_spread(skeletons[found], words[found], luck[found], limit, 1)]] = True
     return keep
 
 
@@ -83,7 +87,9 @@ def _lowest(keys: np.ndarray, count: int) -> Bools:
     return lowest
 
 
-def _spread(groups: Int64s, subgroups: Int64s, luck: np.ndarray, limits: Int64s | int) -> Bools:
+def _spread(
+    groups: Int64s, subgroups: Int64s, luck: np.ndarray, limits: Int64s | int, most: int
+) -> Bools:
     """Keep the rows whose ranks, at three levels, have a small product.
 
     So every group keeps a row, a group's first subgroups keep many, and its later ones keep one.
@@ -97,7 +103,7 @@ def _spread(groups: Int64s, subgroups: Int64s, luck: np.ndarray, limits: Int64s 
     row_rank = _rank(new_row, new_subgroup)
     product = np.empty(len(keys), np.int64)
     product[order] = np.where(
-        (row_rank <= _PER_FORM) & (group_rank * subgroup_rank * row_rank <= _SKELETONS),
+        (row_rank <= most) & (group_rank * subgroup_rank * row_rank <= _SKELETONS),
         subgroup_rank * row_rank,
         _SKELETONS,
     )
@@ -112,16 +118,15 @@ def _changes(keys: np.ndarray) -> Bools:
 
 def _rank(steps: Bools, restarts: Bools) -> Int64s:
     count = np.cumsum(steps)
-    ranks: Int64s = count - np.maximum.accumulate(np.where(restarts, count, 0)) + 1
-    return ranks
+    return np.asarray(count - np.maximum.accumulate(np.where(restarts, count, 0)) + 1)
 
 
 @cache
 def _common_words() -> Int64s:
     """An open hash table of the route words that many vendors use."""
-    segments = packaged_lexicon().segments
+    segments = load_lexicon(FITTED).segments
     words = {key for key, counts in segments.items() if counts[0] >= _COMMON_VENDORS}
-    table = np.zeros(_SLOTS, np.int64)
+    table = [0] * _SLOTS
     for word in sorted(words | VERBS | KEYWORDS):
         code = 1
         for letter in word.encode():
@@ -130,7 +135,7 @@ def _common_words() -> Int64s:
         while table[slot]:
             slot = (slot + 1) % _SLOTS
         table[slot] = code
-    return table
+    return np.array(table, np.int64)
 
 
 @inline
@@ -160,16 +165,18 @@ def _sign(
     common: Int64s,
     skeletons: Int64s,
     forms: Int64s,
+    heads: Int64s,
     tails: Int64s,
     vague: Bytes,
 ) -> int:
-    """Hash each URL three ways.
+    """Hash each URL four ways.
 
     The skeleton has its delimiters and common route words; the form has its other words, but no
-    ids; the tail has the last of those words. A vague skeleton can hide many routes.
+    ids; the tail has the last of those words, and the head the rest. A vague skeleton can hide
+    many routes.
     """
     for row in range(count):
-        skeleton = form = tail = unknown = parts = 0
+        skeleton = form = head = tail = unknown = parts = 0
         letters = run = words = 1
         digits = run_digits = past_hex = number = 0
         end = offsets[row + 1]
@@ -201,11 +208,12 @@ def _sign(
             elif digits <= 2 or words != 1:
                 kind = 4 if digits <= 2 else 5
                 tail = _fold(0, letters + number if digits <= 2 else words)
-                form = _fold(form, tail)
+                head, form = form, _fold(form, tail)
                 unknown += 1 if digits <= 2 else 2
             else:
                 kind = 6
             skeleton = _fold(skeleton, kind * 256 + byte)
             letters, words, digits, number = 1, 1, 0, 0
-        skeletons[row], forms[row], tails[row], vague[row] = skeleton, form, tail, unknown > 1
+        skeletons[row], forms[row], heads[row], tails[row] = skeleton, form, head, tail
+        vague[row] = unknown > 1
     return 0

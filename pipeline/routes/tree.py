@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pipeline.routes.part_features import ROOT
-from pipeline.routes.shapes import VALUE, Part, Shape
+from pipeline.routes.shapes import VALUE, Part, Shape, by_part
 
 
 @dataclass(slots=True, eq=False)
@@ -36,11 +36,7 @@ class Node:
 
     def branches(self) -> dict[Part, list[Shape]]:
         """The shapes that go on, by their next part."""
-        found: dict[Part, list[Shape]] = {}
-        for shape in self.shapes:
-            if len(shape.parts) > self.depth:
-                found.setdefault(shape.parts[self.depth], []).append(shape)
-        return found
+        return by_part(self.shapes, self.depth)
 
     def add(self, part: Part, shapes: Iterable[Shape], reason: str = "") -> Node:
         self.children.append(Node(list(shapes), self, part, reason, self.depth + 1))

@@ -6,6 +6,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 
+def word_list(text: str) -> list[str]:
+    return text.split()
+
+
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
@@ -21,6 +25,7 @@ VERSION = re.compile(
 # Extensions that choose a representation or name a handler, and so belong to the route.
 SCRIPTS = word_set("php asp aspx ashx asmx axd jsp jsf do cgi cfm pl")
 FORMATS = SCRIPTS | word_set("json xml html htm xhtml shtml csv rss atom ics geojson")
+PAGES = (".html", ".htm")
 # Extensions of files that are served or stored as they are.
 ASSETS = word_set(
     """css js mjs map png jpg jpeg gif svg ico webp avif bmp tif tiff woff woff2 ttf otf eot mp3 mp4
