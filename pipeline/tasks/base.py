@@ -1,6 +1,7 @@
 """What all the tasks share: a plan, the lock, a manifest as output, and one way to fail."""
 
 import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -105,7 +106,8 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
             with suppress(OSError):
                 self.plan.release()
             raise
-        if not self.is_handed_plan:
+        # Luigi starts the next task as soon as a forked one reports, which is before it has exited.
+        if not self.is_handed_plan or self.plan.process != os.getpid():
             self.plan.release()
 
     def on_failure(self, exception: BaseException) -> str:

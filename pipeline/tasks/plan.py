@@ -60,6 +60,7 @@ class Plan(ABC):
         self.quiet = options.truth("quiet")
         self.attempt = uuid.uuid4().hex[:8]
         self.started = time.monotonic()
+        self.process = os.getpid()
         self.is_over = False
         self._claim: ExitStack | None = None
 
