@@ -61,12 +61,17 @@ class Hdfs(Location):
         options = library().WriteOptions(overwrite=True, create_parent=True)
         with explained(self.url):
             file = self._client.create(self.path, options)
-        return io.BufferedWriter(HdfsWriter(self.url, file), _BUFFER_BYTES)
+        writer = HdfsWriter(self.url, file, lambda: len(self._client.read(self.path)))
+        return io.BufferedWriter(writer, _BUFFER_BYTES)
 
-    def append(self) -> BinaryIO:
-        """Raises FileExistsError while another client has the file open."""
-        with explained(self.url):
-            return io.BufferedWriter(HdfsWriter(self.url, self._client.append(self.path)))
+    def is_being_written(self) -> bool:
+        """Whether a live client has this file open."""
+        try:
+            with suppress(FileNotFoundError), explained(self.url):
+                self._client.append(self.path).close()
+        except FileExistsError:
+            return True
+        return False
 
     def move_to(self, target: Self) -> None:
         if target.name_node != self.name_node:

@@ -16,7 +16,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,8 +25,7 @@ from pipeline.storage.codec import digest
 if TYPE_CHECKING:
     from pipeline.storage.hdfs import Hdfs
 
-# Two that arrive together both stand back, and then try again at different times. The pause
-# also lets the process of Luigi's previous task finish exiting.
+# Two that arrive together both stand back, and then try again at different times.
 _TRIES = 3
 _PAUSE_SECONDS = 0.1, 0.4
 
@@ -49,18 +48,11 @@ def _contend(folder: "Hdfs", stack: ExitStack) -> bool:
         return False
     stack.callback((folder / token).remove)
     stack.enter_context((folder / token).create())
-    return not any(_is_held(folder / e.name) for e in folder.entries() if e.name != token)
-
-
-def _is_held(file: "Hdfs") -> bool:
-    """Clears the file away if it is not."""
-    try:
-        with suppress(FileNotFoundError):
-            file.append().close()
-    except FileExistsError:
-        return True
-    file.remove()
-    return False
+    for other in (folder / entry.name for entry in folder.entries() if entry.name != token):
+        if other.is_being_written():
+            return False
+        other.remove()
+    return True
 
 
 @contextmanager

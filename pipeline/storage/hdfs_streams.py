@@ -2,9 +2,15 @@
 
 import io
 import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import Any
 
 from pipeline.storage.hdfs_client import explained
+
+CLOSING = "hdfs-closing"
+_POLL_SECONDS = 0.02
 
 
 class HdfsReader(io.RawIOBase):
@@ -45,9 +51,10 @@ class HdfsReader(io.RawIOBase):
 
 
 class HdfsWriter(io.RawIOBase):
-    def __init__(self, url: str, file: Any) -> None:
+    def __init__(self, url: str, file: Any, readable_size: Callable[[], int]) -> None:
         self._url = url
         self._file = file
+        self._readable_size = readable_size
         self._position = 0
 
     def writable(self) -> bool:
@@ -63,7 +70,27 @@ class HdfsWriter(io.RawIOBase):
         return count
 
     def close(self) -> None:
-        if not self.closed:
-            super().close()
-            with explained(self._url):
+        """Returns once all that was written is stored and can be read.
+
+        That takes milliseconds, but the library then sleeps for half a second before it gives up
+        the file's lease. A thread waits for that, and the process waits for the thread to exit.
+        """
+        if self.closed:
+            return
+        super().close()
+        with explained(self._url):
+            if not self._position:
                 self._file.close()
+                return
+            closing = Future[None]()
+            threading.Thread(target=self._close, args=[closing], name=CLOSING).start()
+            while wait([closing], _POLL_SECONDS).not_done:
+                if self._readable_size() == self._position:
+                    return
+            closing.result()
+
+    def _close(self, closing: Future[None]) -> None:
+        try:
+            closing.set_result(self._file.close())
+        except BaseException as error:
+            closing.set_exception(error)
