@@ -8,9 +8,8 @@ Run it on the nodes' kind of system, with their minor version of Python.
 import argparse
 
 from pipeline.engines.hadoop.packing import pack
-from pipeline.engines.hadoop.settings import ARCHIVE_ENDINGS, SECTION, default_python
+from pipeline.engines.hadoop.settings import SECTION, default_python, locate_archive
 from pipeline.errors import UsageError
-from pipeline.storage.urls import locate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not arguments.archive.endswith(ARCHIVE_ENDINGS):
-        raise UsageError(f"the archive's name must end in one of {', '.join(ARCHIVE_ENDINGS)}.")
-    archive = locate(arguments.archive)
+    archive = locate_archive(arguments.archive)
     if (found := archive.stat()) and found.kind != "file":
         raise UsageError(f"{archive} is not a file. Name another archive.")
     pack(archive)

@@ -37,6 +37,12 @@ _CAUSES = {
     r"Cannot run program|failed with code 12[67]\b": _NO_PYTHON,
     r"beyond.{0,20} memory limit|failed with code 137\b|Java heap space": _NO_MEMORY,
 }
+_TELLING = [
+    r"Error Launching job.*",
+    r"(?<=Exception in thread ).*",
+    r"(?m)^Error: .*",
+    r"Job \S+ failed with state.*",
+]
 _SHOWN_FILES = 3
 
 
@@ -90,7 +96,7 @@ def explain(output: list[str], job: str | None) -> ServiceError:
     text = "\n".join(output)
     cause = next((cause for sign, cause in _CAUSES.items() if re.search(sign, text)), None)
     if cause is None:
-        telling = (line for line in output if re.search(r"Exception|Error|ERROR|KILLED", line))
-        cause = f"Hadoop says: {next(telling, output[-1] if output else 'nothing').strip()[:600]}"
+        telling = (found[0] for sign in _TELLING if (found := re.search(sign, text)))
+        cause = f"Hadoop says: {next(telling, text[-600:] or 'nothing')[:600].rstrip('. ')}."
     logs = f" Logs: yarn logs -applicationId {job.replace('job', 'application')}" if job else ""
     return ServiceError(cause + logs)

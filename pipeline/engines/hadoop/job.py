@@ -17,6 +17,7 @@ from mrjob.job import MRJob
 from mrjob.protocol import BytesProtocol, BytesValueProtocol
 from mrjob.step import MRStep
 
+from pipeline.arrays.startup import keep_freed_memory, trim_startup
 from pipeline.engines.hadoop import launcher, wire
 from pipeline.engines.hadoop.failures import CANNOT_REPORT, Failure, describe_item
 from pipeline.engines.hadoop.order import Order
@@ -72,6 +73,8 @@ class StepJob(MRJob):  # type: ignore[misc]
         # Without Kerberos, a task runs as the NodeManager's user, who may not write our files.
         if user := jobconf_from_env("mapreduce.job.user.name"):
             os.environ.setdefault("HADOOP_USER_NAME", user)
+        trim_startup()
+        keep_freed_memory()
         threading.Thread(target=self._pulse, daemon=True).start()
         super().execute()
 

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from mrjob.conf import combine_dicts
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
@@ -14,6 +13,7 @@ from mrjob.parse import is_uri
 
 from pipeline.engines.hadoop.settings import DEFAULT_JOBCONF, ENVIRONMENT_FOLDER, default_python
 from pipeline.errors import ServiceError
+from pipeline.storage.codec import digest
 
 # They warn that there is no mrjob.conf, and of a missing jar in terms of mrjob's own flags.
 for _name in ("mrjob.conf", "mrjob.hadoop"):
@@ -57,7 +57,13 @@ class Runner(HadoopJobRunner):  # type: ignore[misc]
         """`hadoop jar` uploads them itself."""
 
     def _dest_in_wd_mirror(self, path: str, name: str) -> str:
-        return quote(path, ":/") if is_uri(path) else Path(path).absolute().as_uri()
+        """`hadoop jar` cannot ship a file with a space in its path, so it is given a link."""
+        if is_uri(path):
+            return path
+        link = Path(self._get_local_tmp_dir(), digest(path) + "".join(Path(path).suffixes))
+        if not link.is_symlink():
+            link.symlink_to(Path(path).absolute())
+        return link.as_uri()
 
     def _step_input_uris(self, step_num: int) -> list[str]:
         """Hadoop takes an input as a list of globs. A random name in the path keeps this exact."""

@@ -1,5 +1,6 @@
 """The [hadoop] section of luigi.cfg, as mrjob's options. They override mrjob.conf."""
 
+import re
 import shlex
 import sys
 from dataclasses import dataclass
@@ -8,11 +9,12 @@ from typing import Any
 import luigi
 
 from pipeline.errors import UsageError
+from pipeline.storage.location import Location
 from pipeline.storage.urls import locate
 
 SECTION = "hadoop"
 ENVIRONMENT_FOLDER = "environment"
-ARCHIVE_ENDINGS = (".tar.gz", ".tgz", ".tar")
+_ARCHIVE = re.compile(r"(hdfs://[\w.:/@+=~-]+|/[^#]+)\.(tar\.gz|tgz|tar)", re.ASCII)
 
 # Below mrjob.conf. The JVM only passes lines on, so most of a container is left to Python.
 DEFAULT_JOBCONF = {
@@ -57,6 +59,16 @@ def default_python(is_packed: bool) -> str:
     return "python{}.{}".format(*sys.version_info) if is_packed else sys.executable
 
 
+def locate_archive(url: str) -> Location:
+    archive = locate(url)
+    if not _ARCHIVE.fullmatch(archive.url):
+        raise UsageError(
+            f"Hadoop cannot ship an archive named {archive}. End the name in .tar.gz or .tar, and "
+            "keep its path to letters, digits, dots and dashes."
+        )
+    return archive
+
+
 def _section() -> dict[str, str]:
     config = luigi.configuration.get_config()
     return {k: str(v).strip() for k, v in config[SECTION].items()} if _has_section(config) else {}
@@ -77,10 +89,10 @@ def _megabytes(named: dict[str, str], name: str) -> int | None:
 
 
 def _environment(url: str) -> dict[str, Any]:
-    archive = locate(url)
-    if not (url.endswith(ARCHIVE_ENDINGS) and archive.exists()):
+    archive = locate_archive(url)
+    if not archive.exists():
         raise UsageError(
-            f"environment under [{SECTION}] in luigi.cfg names {archive}, which is no archive. "
+            f"environment under [{SECTION}] in luigi.cfg names {archive}, which is missing. "
             "Make one with `tfidf pack`."
         )
     return {
