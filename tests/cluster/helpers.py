@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import threading
 import time
 import urllib.request
 from pathlib import Path
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 
 import pyarrow.parquet as pq
 
+from pipeline.storage.hdfs_streams import CLOSING
 from pipeline.storage.urls import locate
 
 # Runs a small job's tasks inside its application master, which halves the time.
@@ -32,6 +34,9 @@ def text(seed, lines=300):
 def fill(folder, files):
     for name, data in files.items():
         (folder / name).write_bytes(data)
+    for thread in threading.enumerate():
+        if thread.name == CLOSING:  # which sets the file's time
+            thread.join()
     return folder
 
 

@@ -94,17 +94,17 @@ def test_a_packed_environment_serves_nodes_without_the_package(hdfs, tmp_path):
     files = {f"{number} ü.txt": text(number, lines=20) for number in range(40)}
     files |= {"packed.txt.gz": gzip.compress(text(99)), "empty.txt": b"", "bare.txt": b"no end"}
     corpus = fill(locate(tmp_path / "in"), files)
-    bare_nodes = f"{QUICK}python-executable = {sys.executable} -S\n"
+    bare_nodes = f"python-executable = {sys.executable} -S\n"
     arguments = ["TFIDF", "--engine", "hadoop", "--corpus", corpus, "--out", "out"]
 
-    configure(tmp_path, bare_nodes)
+    configure(tmp_path, f"{bare_nodes}mapreduce.map.maxattempts = 2")
     done = command(*arguments, cwd=tmp_path)
     assert done.returncode == 6
     assert "the nodes cannot import this package. Run `tfidf pack" in done.stderr
 
-    archive = hdfs.parent / f"{tmp_path.name} environment.tar"
+    archive = hdfs.parent / f"{tmp_path.name}.tar"
     subprocess.run([BIN / "tfidf", "pack", archive.url], check=True)
-    configure(tmp_path, f"{bare_nodes}environment = {archive}")
+    configure(tmp_path, f"{bare_nodes}{QUICK}environment = {archive}")
     done = command(*arguments, cwd=tmp_path)
     archive.remove()
     assert done.returncode == 0, done.stderr

@@ -77,7 +77,7 @@ def test_the_embedded_engine_reads_and_writes_hdfs_from_forked_workers(hdfs, tmp
         "table.parquet": table.getvalue(),
     }
     fill(hdfs / "in", files)
-    options = ["--unit", "line", "--block-size", "3M", "--cores", "2", "--min-documents", "3000"]
+    options = ["--unit", "line", "--block-size", "3M", "--cores", "2", "--min-documents", "20000"]
     for corpus, out in [
         (hdfs / "in/*", hdfs / "out"),
         (fill(locate(tmp_path / "in"), files), "out"),

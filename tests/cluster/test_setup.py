@@ -26,6 +26,7 @@ def run(tmp_path, monkeypatch):
         ("command = /bin/true\nstreaming-jar = no.jar", 6, "cannot find no.jar"),
         ("memory-mb = 2G", 2, "Give a number of megabytes"),
         ("environment = absent.tar.gz", 2, "Make one with `tfidf pack`"),
+        ("environment = hdfs:///a b.tar", 2, "Hadoop cannot ship an archive named"),
     ],
 )
 def test_the_error_says_what_to_set(run, tmp_path, settings, status, advice):

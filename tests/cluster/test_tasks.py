@@ -35,7 +35,12 @@ class Watcher(Monitor):
 @pytest.fixture
 def run(hdfs, tmp_path, monkeypatch):
     def run(kind, fields, items, luigi_cfg, jobconf, monitor=None):
-        conf = {"cmdenv": {"PYTHONPATH": str(REPOSITORY)}, "jobconf": jobconf}
+        (shipped := tmp_path / "word list.txt").touch()
+        conf = {
+            "cmdenv": {"PYTHONPATH": str(REPOSITORY)},
+            "jobconf": jobconf,
+            "upload_files": [f"{shipped}#words.txt"],
+        }
         (tmp_path / "mrjob.conf").write_text(json.dumps({"runners": {"hadoop": conf}}))
         monkeypatch.setenv("MRJOB_CONF", str(tmp_path / "mrjob.conf"))
         luigi.configuration.get_config().read_dict({"hadoop": luigi_cfg})
@@ -85,7 +90,7 @@ def test_a_failed_task_gives_its_python_error_and_its_input(run):
 
 def test_nodes_without_the_interpreter_get_advice(run):
     with pytest.raises(ServiceError, match=r"cannot start Python\. Set python-executable"):
-        run(Spread, [1], [0], {"python-executable": "/no/python"}, {"mapreduce.map.maxattempts": 1})
+        run(Spread, [1], [0], {"python-executable": "/no/python"}, {"mapreduce.map.maxattempts": 2})
 
 
 def test_a_refused_job_gives_hadoops_reason(run):

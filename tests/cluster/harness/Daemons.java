@@ -1,4 +1,5 @@
 import java.io.OutputStream;
+import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -10,14 +11,19 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.nodemanager.NodeManager;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 
-/** Runs Hadoop's daemons in one JVM, prints "ready", and stops when standard input closes. */
+/** Runs Hadoop's daemons in two JVMs, prints "ready", and stops when standard input closes. */
 public final class Daemons {
     private static final int NODES = 2;
 
     public static void main(String[] arguments) {
         try {
-            start(arguments[0]);
-            System.out.println("ready");
+            DefaultMetricsSystem.setMiniClusterMode(true);
+            if (arguments.length > 1) {
+                startNodeManagers(arguments[0]);
+            } else {
+                start(arguments[0]);
+                System.out.println("ready");
+            }
             System.in.transferTo(OutputStream.nullOutputStream());
         } catch (Throwable failure) {
             failure.printStackTrace();
@@ -29,7 +35,12 @@ public final class Daemons {
     }
 
     private static void start(String folder) throws Exception {
-        DefaultMetricsSystem.setMiniClusterMode(true);
+        // In one JVM, the NodeManagers' web pages would take the place of the ResourceManager's.
+        String java = System.getenv("JAVA_HOME") + "/bin/java";
+        Process nodeManagers = new ProcessBuilder(java, "-Xmx512m", "Daemons", folder, "nodes")
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start();
+
         Configuration hdfs = new HdfsConfiguration();
         NameNode.format(hdfs);
         NameNode nameNode = NameNode.createNameNode(new String[0], hdfs);
@@ -42,6 +53,18 @@ public final class Daemons {
         ResourceManager resourceManager = new ResourceManager();
         resourceManager.init(new YarnConfiguration());
         resourceManager.start();
+
+        while (nameNode.getNamesystem().getNumLiveDataNodes() < NODES
+                || resourceManager.getResourceScheduler().getNumClusterNodes() < NODES) {
+            if (nodeManagers.waitFor(20, TimeUnit.MILLISECONDS)) {
+                throw new IllegalStateException("the NodeManagers stopped");
+            }
+        }
+        FileSystem files = FileSystem.get(hdfs);
+        files.mkdirs(files.getHomeDirectory());
+    }
+
+    private static void startNodeManagers(String folder) {
         for (int node = 0; node < NODES; node++) {
             Configuration own = new YarnConfiguration();
             own.set(YarnConfiguration.NM_LOCAL_DIRS, folder + "/node-" + node);
@@ -50,12 +73,5 @@ public final class Daemons {
             nodeManager.init(own);
             nodeManager.start();
         }
-
-        while (nameNode.getNamesystem().getNumLiveDataNodes() < NODES
-                || resourceManager.getResourceScheduler().getNumClusterNodes() < NODES) {
-            Thread.sleep(20);
-        }
-        FileSystem files = FileSystem.get(hdfs);
-        files.mkdirs(files.getHomeDirectory());
     }
 }

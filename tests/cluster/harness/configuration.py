@@ -29,6 +29,7 @@ def write_configuration(folder: Path, data: Path) -> None:
             "hadoop.tmp.dir": data,
             # A client that outlives the cluster gives up quickly.
             "ipc.client.connect.max.retries": 1,
+            "ipc.client.connect.retry.interval": 200,
         },
         "hdfs-site": _hdfs(),
         "yarn-site": _yarn(resource_manager),
@@ -80,8 +81,8 @@ def _yarn(addresses: list[str]) -> dict[str, object]:
             for service, address in zip(services, addresses, strict=True)
         },
         "yarn.resourcemanager.hostname": "localhost",
-        "yarn.resourcemanager.connect.max-wait.ms": 5000,
-        "yarn.resourcemanager.connect.retry-interval.ms": 1000,
+        "yarn.resourcemanager.connect.max-wait.ms": 60_000,
+        "yarn.resourcemanager.connect.retry-interval.ms": 200,
         "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100,
         "yarn.client.application-client-protocol.poll-interval-ms": 50,
         "yarn.nodemanager.hostname": "localhost",
