@@ -135,7 +135,10 @@ def _applications(
     records: Records, named_hosts: pa.Array, target_of: Int32s
 ) -> tuple[pa.Array, Int32s]:
     """The host in the URL, else the one in a field of its own, else the default."""
-    in_url, in_url_of = intern(named_hosts.fill_null(""))
+    is_named = named_hosts.null_count < len(named_hosts)
+    in_url, in_url_of = (
+        intern(named_hosts.fill_null("")) if is_named else Field.absent(len(named_hosts)).text()
+    )
     in_field, in_field_of = records.fields[HOST].text()
     hosts = urls.normalise_hosts(pa.concat_arrays([pa.array([""]), in_url, in_field]))
     from_url, from_field = in_url_of[target_of] + 1, in_field_of + 1 + len(in_url)
@@ -166,7 +169,7 @@ def _latencies(records: Records, kept: Bools, unit: str | None) -> tuple[Floats 
 
     assumed = set()
     is_open = np.isnan(scales) & kept & ~np.isnan(numbers)
-    for rank in np.unique(ranks[is_open]):
+    for rank in np.flatnonzero(np.bincount(ranks[is_open])):
         rows = is_open & (ranks == rank)
         has_fractions = (numbers[rows] % 1).any() and np.median(numbers[rows]) < _SLOW_SECONDS
         guess = "us" if rank == BARE_INTEGER else "s" if has_fractions else "ms"

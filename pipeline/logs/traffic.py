@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from pipeline.arrays.groups import column
 from pipeline.arrays.interner import intern
-from pipeline.arrays.kernel import Int64s
+from pipeline.arrays.kernel import Int32s, Int64s
+from pipeline.arrays.strings import offsets_of, unpack
 from pipeline.logs import outcomes
 from pipeline.routes import HTTP_METHODS, MISSING_STATUSES, trim_queries
 
@@ -58,12 +59,40 @@ class Tallies(NamedTuple):
 
 
 def from_requests(requests: pa.Table) -> pa.Table:
-    applications, urls = (column(requests, name) for name in ("application", "url"))
-    urls = pa.DictionaryArray.from_arrays(urls.indices, trim_queries(urls.dictionary))
+    """Each chunk of `requests` has dictionaries of its own."""
+    if not len(requests):
+        return SCHEMA.empty_table()
+    applications = _joined(requests["application"])
     tallies = Tallies(
         np.arange(len(requests)), requests["outcome"].to_numpy(), requests["requests"].to_numpy()
     )
-    return group(applications, urls, tallies)[0]
+    return group(applications, _trimmed(_joined(requests["url"])), tallies)[0]
+
+
+def _joined(chunks: pa.ChunkedArray) -> pa.Array:
+    """One dictionary array. Unlike Arrow's own joining, this leaves repeats in the dictionary."""
+    dictionaries = [chunk.dictionary for chunk in chunks.chunks]
+    firsts = offsets_of(np.array([len(dictionary) for dictionary in dictionaries]))
+    indices = [
+        c.indices.to_numpy() + first for c, first in zip(chunks.chunks, firsts, strict=False)
+    ]
+    return _encoded(np.concatenate(indices), pa.concat_arrays(dictionaries))
+
+
+def _trimmed(urls: pa.Array) -> pa.Array:
+    """Most URLs have no query or fragment to trim, and need not be taken apart."""
+    data, offsets = unpack(urls.dictionary)
+    marks = np.flatnonzero((data == ord("?")) | (data == ord("#")))
+    marked = np.searchsorted(offsets, marks.astype(np.int32), side="right") - 1
+    marked = marked[outcomes.run_bounds(marked)[:-1]]
+    places = np.arange(len(urls.dictionary), dtype=np.int32)
+    places[marked] = np.arange(len(marked)) + len(places)
+    trimmed = trim_queries(urls.dictionary.take(marked))
+    return _encoded(places[urls.indices.to_numpy()], pa.concat_arrays([urls.dictionary, trimmed]))
+
+
+def _encoded(indices: Int32s, dictionary: pa.Array) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(indices, dictionary, safe=False)
 
 
 def merge(traffic: pa.Table) -> pa.Table:
@@ -81,8 +110,6 @@ def negated(traffic: pa.Table) -> pa.Table:
 
 def group(applications: pa.Array, urls: pa.Array, tallies: Tallies) -> tuple[pa.Table, Int64s]:
     """Traffic with one row for each distinct pair, and for each a row that it came from."""
-    if not len(urls):
-        return SCHEMA.empty_table(), np.zeros(0, np.int64)
     (applications, application_of), (urls, url_of) = _number(applications), _number(urls)
     group_of = url_of
     if application_of.min() < application_of.max():

@@ -61,9 +61,8 @@ class ParseLogs(Step[list[Span], Log]):
                 self.workspace.create(name, written) as file,
                 pa.ipc.new_file(file, traffic.SCHEMA) as writer,
             ):
-                blocks = map(traffic.from_requests, reader)
-                for rows in in_batches(blocks, self.block_bytes // 2):
-                    writer.write(traffic.merge(rows))
+                for requests in in_batches(reader, self.block_bytes // 2):
+                    writer.write(traffic.from_requests(requests))
                     yield Progress((done + reader.share) / len(spans))
             mark = 0 if span.start else fingerprint(span.file)
             yield Log(span.file, span.start, mark, reader.account, written)
