@@ -23,15 +23,17 @@ def score(corpus: Path, out: Path) -> None:
         .config("spark.sql.shuffle.partitions", "4")
         .getOrCreate()
     )
-    lines = spark.read.text(str(corpus)).withColumn("id", functions.monotonically_increasing_id())
+    lines = spark.read.text(f"file://{corpus}").withColumn(
+        "id", functions.monotonically_increasing_id()
+    )
     words = RegexTokenizer(inputCol="value", outputCol="words").transform(lines)
     words = words.filter(functions.size("words") > 0).select("id", "words").cache()
     counter = CountVectorizer(inputCol="words", outputCol="counts", vocabSize=1 << 30).fit(words)
     counts = counter.transform(words).select("id", "counts").cache()
     scores = IDF(inputCol="counts", outputCol="scores").fit(counts).transform(counts)
-    scores.select("id", "scores").write.mode("overwrite").parquet(str(out / "scores"))
+    scores.select("id", "scores").write.mode("overwrite").parquet(f"file://{out}/scores")
     # `counter.vocabulary` would fetch the terms from the JVM one at a time.
-    counter.write().overwrite().save(str(out / "vocabulary"))
+    counter.write().overwrite().save(f"file://{out}/vocabulary")
     spark.stop()
 
 
