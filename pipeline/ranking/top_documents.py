@@ -18,7 +18,7 @@ from pipeline.ranking.best import gather_best
 # Sums and bounds round differently, so the floor is set a hair low.
 _MARGIN = 1 - 1e-9
 # A binary search costs about as much as reading this many postings.
-_PROBE_COST = 16
+_PROBE_COST = 32
 
 
 @dataclass(frozen=True)
