@@ -55,7 +55,7 @@ def test_settings_reach_slow_tasks_that_share_the_work_evenly(run):
     watcher = Watcher()
     # A silent mapper would be killed halfway, and not be tried again.
     impatient = {
-        "mapreduce.task.timeout": 12_000,
+        "mapreduce.task.timeout": 10_000,
         "mapreduce.task.timeout.check-interval-ms": 500,
         "mapreduce.task.progress-report.interval": 500,
         "mapreduce.map.maxattempts": 1,
@@ -66,7 +66,7 @@ def test_settings_reach_slow_tasks_that_share_the_work_evenly(run):
         "mapreduce.reduce.memory.mb": 3072,
     }
     luigi_cfg = {"queue": "nightly", "mapreduce.map.memory.mb": "1024"}
-    visits = run(Spread, [6], [0, 20], luigi_cfg, jobconf, watcher)
+    visits = run(Spread, [9], [0, 15], luigi_cfg, jobconf, watcher)
 
     assert {(visit.phase, visit.queue, visit.memory) for visit in visits} == {
         ("map", "nightly", 1024),
@@ -74,7 +74,7 @@ def test_settings_reach_slow_tasks_that_share_the_work_evenly(run):
     }
     assert sorted(visit.task for visit in visits if visit.phase == "map") == [0, 1]
     reducers = {visit.number: visit.task for visit in visits if visit.phase == "reduce"}
-    assert reducers == {0: 0, 1: 1, 2: 2, 3: 0, 4: 1, 5: 2}
+    assert reducers == {partition: partition % 3 for partition in range(9)}
     assert [link.partition("/proxy/application_")[0] for link in watcher.links] == [
         resource_manager()
     ]

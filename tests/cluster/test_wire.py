@@ -49,7 +49,7 @@ def test_no_reducer_is_idle_or_has_two_partitions_more_than_another(units, size,
 
 def test_tasks_grow_with_the_input():
     splits = [1, 4, 32, 32768]
-    assert [count_tasks(count, count << 25, None) for count in splits] == [1, 4, 11, 2048]
+    assert [count_tasks(count, count << 25, None) for count in splits] == [1, 2, 5, 2048]
 
 
 @seeded

@@ -13,7 +13,7 @@ def count_tasks(units: int, size: int, task_bytes: int | None) -> int:
 
     A small job's tasks grow in number and in size together, until each is full.
     """
-    wanted = size / task_bytes if task_bytes else max(size / _TASK_BYTES, 2 * math.sqrt(units))
+    wanted = size / task_bytes if task_bytes else max(size / _TASK_BYTES, math.isqrt(units), 2)
     each = math.ceil(units / max(math.ceil(wanted), 1))
     return math.ceil(units / max(each, 1))
 
