@@ -271,7 +271,6 @@ def main() -> None:
     ]
     usages = usage_by_vendor(specs)
     lexicon = count_lexicon(list(usages.values()))
-    save(options.out, lexicon, {})
     lexicons = [
         count_lexicon([usage for vendor, usage in usages.items() if fold_of(vendor) != fold])
         for fold in range(FOLDS)

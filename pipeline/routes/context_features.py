@@ -104,8 +104,15 @@ class Context:
                     parent = shape.parts[depth - 1][1] if depth else ROOT
                     values[parent].update(texts[depth] for texts in shape.texts)
         self.before_values = set(values) - {VALUE}
+        nouns = [text for text, seen in values.items() if len(seen) >= 20 and text.isalpha()]
+        strange = sum(lexicon.prose.get(noun.lower(), 0) < 5 for noun in nouns)
+        self.is_foreign = strange >= max(3, 0.6 * len(nouns))
         # Where each parameter has many values, a part that stands alone is hardly one.
         self.density = median(min(len(seen), 20) for seen in values.values()) if values else 0
+
+    @property
+    def is_dense(self) -> bool:
+        return self.density >= 20 and self.urls >= 3_000
 
     def _guess(self, shape: Shape) -> tuple[list[float], tuple[str, ...]]:
         """The prior of each part, and the route that the priors alone would give."""

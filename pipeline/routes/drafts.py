@@ -53,7 +53,7 @@ def _by_suffix(node: Node, formats: set[str]) -> dict[str, list[Shape]]:
         groups[shape.suffix].append(shape)
     if not node.is_dynamic:
         return groups
-    named_files = [s for s in ending if is_asset(s) and s.parts[-1][1] != VALUE]
+    named_files = [s for s in ending if is_asset(s) and s.parts[-1][1].strip(VALUE + "0123456789")]
     kept: defaultdict[str, list[Shape]] = defaultdict(list)
     for suffix, shapes in groups.items():
         if node.spans:

@@ -41,7 +41,6 @@ def load_judge(folder: Path = FITTED) -> Judge:
 
 def grow_tree(shapes: list[Shape], judge: Judge) -> Node:
     context = Context(shapes, judge.lexicon, judge.first_look)
-    is_dense = context.density >= 20 and context.urls >= 3_000
     root = Node(shapes)
     level = [root]
     while level:
@@ -52,7 +51,7 @@ def grow_tree(shapes: list[Shape], judge: Judge) -> Node:
             Fork(node, branches, {p: 1.0 if p[1] == VALUE else next(chances) for p in branches})
             for node, branches in forks
         ]
-        reconsider(judged, is_dense, judge.lexicon)
+        reconsider(judged, context)
         for fork in judged:
             divide(*fork, judge.lexicon)
         level = [child for node, _ in forks for child in node.children]

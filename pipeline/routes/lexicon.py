@@ -32,6 +32,12 @@ KEYWORDS = word_set(
     bulk export import stats summary top popular trending featured lookup query autocomplete"""
 )
 
+# Top-level names that frameworks and standards fix.
+RESERVED = word_set(
+    """wp-admin wp-content wp-includes wp-json wp-login wp-cron xmlrpc .well-known cdn-cgi cgi-bin
+    _next _nuxt _astro socket.io"""
+)
+
 # Words that people put in the names of things, above all of things they try out.
 PLACEHOLDERS = word_set(
     """test testing tests tst foo bar baz qux example sample demo dummy fake mock my some another
@@ -65,7 +71,7 @@ class Lexicon:
     def could_be_route(self, text: str) -> bool:
         """Whether `text` is a segment of real APIs, or is made like one: `getUser`, `api-keys`."""
         words = words_of(text)
-        if VERSION.fullmatch(text) or "".join(words) in self.segments:
+        if VERSION.fullmatch(text) or text in RESERVED or "".join(words) in self.segments:
             return True
         is_call = len(words) > 1 and words[0] in VERBS and "-" not in text
         return is_call or (len(words) <= 3 and self.is_route_word(text))

@@ -61,7 +61,7 @@ def parameter_name(before: Sequence[str], kind: str, taken: set[str], is_scope: 
 
     if kind in _OWN_NAMES:
         name = _OWN_NAMES[kind]
-    elif is_scope and noun and noun[-1] in _OWNED:
+    elif is_scope and (noun[-1] in _OWNED if noun else kind == "name"):
         name = "owner"
     elif is_scope and kind == "name" and noun and noun[-1] in _SECTIONED:
         name = "category"

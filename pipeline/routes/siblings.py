@@ -8,7 +8,8 @@ from collections import Counter
 from statistics import median
 from typing import NamedTuple
 
-from pipeline.routes.lexicon import KEYWORDS, PLACEHOLDERS, VERBS, Lexicon
+from pipeline.routes.context_features import Context
+from pipeline.routes.lexicon import KEYWORDS, PLACEHOLDERS, RESERVED, VERBS, Lexicon
 from pipeline.routes.shapes import VALUE, Part, Shape, is_asset
 from pipeline.routes.tree import Node
 from pipeline.routes.values import PAGES, is_certain_value, word_set, words_of
@@ -31,10 +32,11 @@ class Fork(NamedTuple):
     chances: dict[Part, float]  # that each branch is a value
 
 
-def reconsider(forks: list[Fork], is_dense: bool, lexicon: Lexicon) -> None:
+def reconsider(forks: list[Fork], context: Context) -> None:
     """Revise the chances of one level of the tree, in place."""
+    lexicon = context.lexicon
     for fork in forks:
-        _spare_lone_words(fork, is_dense, lexicon)
+        _spare_lone_words(fork, context)
     crowds = [_crowd_of(fork) for fork in forks]
     # A word that is a route beside plain ids is one beside names too.
     trusted = {
@@ -49,20 +51,35 @@ def reconsider(forks: list[Fork], is_dense: bool, lexicon: Lexicon) -> None:
             _stand_out(fork, crowd, trusted, lexicon)
         else:
             _follow_majority(fork.chances, lexicon)
+        if not context.is_foreign:
+            _merge_tenants(fork, lexicon)
         _guard_people(fork, lexicon)
         _merge_sections(fork)
         _merge_files(fork, lexicon)
 
 
-def _spare_lone_words(fork: Fork, is_dense: bool, lexicon: Lexicon) -> None:
+def _spare_lone_words(fork: Fork, context: Context) -> None:
     """A few plain words are routes, if a parameter here would have shown many more.
 
-    That holds beside many ids and no names, and anywhere in dense traffic.
+    That holds beside many ids and no names, and anywhere in dense traffic. In a language that the
+    lexicon does not know, words with many URLs count as plain.
     """
     node, branches, chances = fork
     words = [part for part in branches if part[1].islower() and part[1].isalpha()]
     doubted = [part for part in words if chances[part] >= 0.3]
-    if not 0 < len(doubted) <= 5 or not all(_is_plain(text, lexicon) for _, text in doubted):
+    if not 0 < len(doubted) <= 30:
+        return
+    lexicon = context.lexicon
+    if context.is_dense and context.is_foreign:
+        urls = median(sum(len(shape.texts) for shape in branches[part]) for part in doubted)
+        are_plain = urls >= 8 and 2 * sum(text in lexicon.names for _, text in doubted) < len(
+            doubted
+        )
+    else:
+        are_plain = len(doubted) <= 5 and all(_is_plain(text, lexicon) for _, text in doubted)
+    if not are_plain:
+        return
+    if len(doubted) > 1 and _lead_to_same_routes([branches[part] for part in doubted], node.depth):
         return
     others = {
         texts[node.depth]
@@ -72,8 +89,16 @@ def _spare_lone_words(fork: Fork, is_dense: bool, lexicon: Lexicon) -> None:
         for texts in shape.texts
     }
     ids = sum(not text.islower() or text[0].isdigit() or is_certain_value(text) for text in others)
-    if ids >= max(0 if is_dense else _CROWD, 0.9 * len(others)):
+    if ids >= max(0 if context.is_dense else _CROWD, 0.9 * len(others)):
         chances.update(dict.fromkeys(doubted, 0.2))
+
+
+def _lead_to_same_routes(branches: list[list[Shape]], depth: int) -> bool:
+    """As tenants do. The modules of an application each have routes of their own."""
+    tails = [{shape.parts[depth + 1 : depth + 3] for shape in shapes} for shapes in branches]
+    sharers = Counter(tail for own in tails for tail in own)
+    common = sum(count for count in sharers.values() if count >= 0.8 * len(branches))
+    return len(sharers) >= 10 and common >= 0.6 * sharers.total()
 
 
 def _is_plain(word: str, lexicon: Lexicon) -> bool:
@@ -161,6 +186,27 @@ def _follow_majority(chances: dict[Part, float], lexicon: Lexicon) -> None:
             chances[part] = odds / (1 + odds)
 
 
+def _merge_tenants(fork: Fork, lexicon: Lexicon) -> None:
+    """Strange words that each lead to the same several route words are values."""
+    node, branches, chances = fork
+    if len(branches) < 3:
+        return
+    following = {
+        part: {s.parts[node.depth + 1][1] for s in shapes if len(s.parts) > node.depth + 1}
+        - {VALUE}
+        for part, shapes in branches.items()
+    }
+    rich = {part: words for part, words in following.items() if len(words) >= 3}
+    sharers = Counter(word for words in rich.values() for word in words)
+    shared = {word for word, count in sharers.items() if count >= max(3, 0.6 * len(rich))}
+    alike = [
+        part for part, words in rich.items() if len(words & shared) >= max(3, 0.7 * len(words))
+    ]
+    strange = [part for part in alike if not lexicon.could_be_route(part[1])]
+    if len(strange) >= max(3, 0.7 * len(alike)):
+        chances.update({part: max(chances[part], _OVERRULED) for part in alike})
+
+
 def _guard_people(fork: Fork, lexicon: Lexicon) -> None:
     """After `users`, only what reads as a route is one, for a name must never leak."""
     if fork.node.part[1].lower().removesuffix("s") not in _PEOPLE:
@@ -192,7 +238,8 @@ def _merge_files(fork: Fork, lexicon: Lexicon) -> None:
     files, pages = [], []
     for part, shapes in branches.items():
         is_leaf = all(len(shape.parts) == node.depth + 1 for shape in shapes)
-        if not part[1] or (node.depth == 0 and part[1] in _WELL_KNOWN and shapes[0].suffix):
+        is_fixed = part[1] in RESERVED or (part[1] in _WELL_KNOWN and shapes[0].suffix)
+        if not part[1] or (node.depth == 0 and is_fixed):
             chances[part] = 0.0
         elif is_leaf and all(map(is_asset, shapes)):
             files.append(part)

@@ -178,7 +178,8 @@ def _sign(
     for row in range(count):
         skeleton = form = head = tail = unknown = parts = 0
         letters = run = words = 1
-        digits = run_digits = past_hex = number = 0
+        digits = run_digits = past_hex = number = runs = 0
+        ends_commonly = False
         end = offsets[row + 1]
         for position in range(offsets[row], end + 1):
             byte = data[position] + 0 if position < end else 47
@@ -192,6 +193,9 @@ def _sign(
                 run = _with_letter(run, byte | 32)
                 past_hex |= (byte | 32) > 102  # hex letters alone make no word
                 continue
+            if run != 1:
+                runs += 1
+                ends_commonly = runs > 1 and _is_common(common, run)
             if past_hex and not run_digits:
                 words = _fold(words, run)
             run, run_digits, past_hex = 1, 0, 0
@@ -207,13 +211,15 @@ def _sign(
                 form = _fold(form, number)
             elif digits <= 2 or words != 1:
                 kind = 4 if digits <= 2 else 5
+                if ends_commonly and runs <= 4 and not digits:  # perhaps `shop-order-list`
+                    kind = 8 + runs
                 tail = _fold(0, letters + number if digits <= 2 else words)
                 head, form = form, _fold(form, tail)
                 unknown += 1 if digits <= 2 else 2
             else:
                 kind = 6
             skeleton = _fold(skeleton, kind * 256 + byte)
-            letters, words, digits, number = 1, 1, 0, 0
+            letters, words, digits, number, runs = 1, 1, 0, 0, 0
         skeletons[row], forms[row], heads[row], tails[row] = skeleton, form, head, tail
         vague[row] = unknown > 1
     return 0

@@ -4,6 +4,7 @@ import uuid
 
 import pytest
 
+from benchmarks.routes.sets import part_scores
 from pipeline import routes
 from tests.routes.helpers import assign, learn, table, templates
 
@@ -203,3 +204,40 @@ def test_any_urls_get_a_route_whatever_their_order(seed):
     assert len({route.template for route in found}) == len(found)
     for route in found:
         assert re.findall(r"\{(.*?)\}", route.template) == [p.name for p in route.parameters]
+
+
+def test_routes_in_another_language():
+    forms = {
+        "/lager/artikel/{}/buchen",
+        "/lager/lieferung/{}",
+        "/lager/lieferung/{}/stornieren",
+        "/kasse/rechnung/{}/zahlen",
+        "/kasse/rechnung/{}/drucken",
+        "/kasse/gutschein/{}",
+        "/verwaltung/kunde/{}/sperren",
+        "/verwaltung/vertrag/{}/kuendigen",
+    }
+    found = templates(each(*forms, values=range(1000, 1500)))
+    assert {re.sub(r"\{.*?\}", "{}", template) for template in found} == forms
+
+
+def test_a_few_tenants_are_one_parameter():
+    forms = ["/dashboard", "/settings", "/projects/{}", "/users/{}"]
+    tenants = ["globex", "initech", "hooli", "vandelay", "soylent"]
+    urls = each(*(f"/{tenant}{form}" for tenant in tenants for form in forms))
+    assert {template.split("/")[1] for template in templates(urls)} == {"{name}"}
+
+
+def test_short_numbers_keep_their_extension():
+    assert templates(each("/invoices/{}.pdf", values=range(1, 200))) == {
+        "/invoices/{invoice_id}.pdf"
+    }
+
+
+def test_by_score_alone():
+    urls = each("/shop.order.{}.pay", "/shop.order.{}.view", values=range(300))
+    scores = part_scores(table(urls)["url"], ".")
+    assert templates(urls, scores=scores, method="tfidf") == {
+        "/shop.order.{order_id}.pay",
+        "/shop.order.{order_id}.view",
+    }
