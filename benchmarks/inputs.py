@@ -51,7 +51,7 @@ class Inputs:
         run("make_corpus.py", path)
 
     def make_english1(self, path):
-        path.write_text("".join(islice(self.lines("english100.txt"), 0, None, 100)), "utf-8")
+        path.write_text("".join(islice(self.lines("english100.txt"), 0, None, 70)), "utf-8")
 
     def make_english5000(self, path):
         run("make_corpus.py", path, "--times", 50)
