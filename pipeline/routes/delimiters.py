@@ -7,6 +7,7 @@ from functools import cache
 from itertools import compress
 from os.path import commonprefix
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -64,15 +65,20 @@ def _heads_repeat(paths: list[str], delimiter: str) -> bool:
     return len(heads) <= min(len(paths) / 4, 60) and numbered >= len(paths) / 5
 
 
+def may_hold(texts: pa.Array, mark: str) -> bool:
+    """False if no text has the character: one quick scan of the array's bytes."""
+    return bool((np.frombuffer(texts.buffers()[2] or b"", np.uint8) == ord(mark)).any())
+
+
 def cut_parts(urls: pa.Array, delimiter: str) -> pa.ListArray:
     """Each URL's parts, none of them empty: the terms of the four iterations."""
-    for mark in sorted({delimiter, *_ALWAYS_CUT} - {"/"}):
-        if pc.any(pc.match_substring(urls, mark)).as_py():
-            urls = pc.replace_substring(urls, mark, "/")
-    if pc.any(pc.match_substring(urls, ".")).as_py():
-        urls = pc.replace_substring_regex(urls, _EXTENSION[:-1] + "(/|$)", r"/\1/")
     if isinstance(urls, pa.ChunkedArray):
         urls = urls.combine_chunks()
+    for mark in sorted({delimiter, *_ALWAYS_CUT} - {"/"}):
+        if may_hold(urls, mark):
+            urls = pc.replace_substring(urls, mark, "/")
+    if may_hold(urls, "."):
+        urls = pc.replace_substring_regex(urls, _EXTENSION[:-1] + "(/|$)", r"/\1/")
     lists = pc.split_pattern(urls, "/")
     filled = pc.greater(pc.binary_length(lists.values), 0)
     kept_before = pa.concat_arrays(

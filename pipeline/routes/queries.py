@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from pipeline.arrays.kernel import Bools
 from pipeline.arrays.strings import flags, offsets_of
+from pipeline.routes.delimiters import may_hold
 from pipeline.routes.lexicon import VERBS, Lexicon
 from pipeline.routes.values import SCRIPTS, word_set, words_of
 
@@ -45,7 +46,7 @@ def trim_queries(urls: pa.Array) -> pa.Array:
     """Drop fragments, and the query parameters that cannot choose a route. The rest are sorted."""
     if isinstance(urls, pa.ChunkedArray):
         urls = urls.combine_chunks()
-    if pc.any(pc.match_substring(urls, "#")).as_py():
+    if may_hold(urls, "#"):
         urls = _before(urls, "#")
 
     def may_choose(paths: pa.Array, owners: np.ndarray, pairs: pa.Array) -> Bools:
@@ -68,6 +69,8 @@ def filter_queries(
     urls: pa.Array, choose: Callable[[pa.Array, np.ndarray, pa.Array], Bools]
 ) -> pa.Array:
     """Keep the `key=value` pairs that `choose(paths, each pair's row, pairs)` marks, sorted."""
+    if not may_hold(urls, "?"):
+        return urls
     halves = pc.split_pattern(urls, "?", max_splits=1)
     starts = halves.offsets.to_numpy()
     queried = np.flatnonzero(np.diff(starts) == 2)

@@ -42,7 +42,7 @@ def parse_rules(text: str, source: str) -> list[str]:
         raise InputError(
             f"{source} has no routes: give one template a line, or an OpenAPI document"
         )
-    return list(dict.fromkeys(templates))
+    return sorted(set(templates))
 
 
 def _from_list(text: str, source: str) -> list[str]:
