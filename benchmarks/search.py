@@ -23,7 +23,7 @@ import pipeline
 
 # Both sides take scikit-learn's word rule, which is bm25s's default, so they rank the same terms.
 WORD = r"\b\w\w+\b"
-QUERIES, WORDS, K, REPEATS = 5_000, 5, 10, 3
+QUERIES, WORDS, K, REPEATS = 5_000, 5, 10, 5
 
 
 def query_sets(lines):
