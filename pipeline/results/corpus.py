@@ -1,9 +1,7 @@
 """The results of a TFIDF run, as `pipeline.load` gives them."""
 
-import gc
 import operator
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -61,9 +59,8 @@ class Results:
             known, weights = self._texts.weigh_queries(counts, m, query_idf)
             numbers = np.flatnonzero(m).astype(np.int32).take(known.numbers)
             ranking = self._index.rank(found, known.offsets, numbers, weights, k)
-            with _no_collection():
-                hits = self._named(ranking)
-                answers += [hits[start:stop] for start, stop in pairwise(ranking.offsets.tolist())]
+            hits = self._named(ranking)
+            answers += [hits[start:stop] for start, stop in pairwise(ranking.offsets.tolist())]
         return answers
 
     def keywords(self, doc: str, k: int = 10) -> Scored:
@@ -167,19 +164,6 @@ class Results:
         snapshot, parquet = self.run.snapshot, ds.ParquetFileFormat()
         parts = [parquet.make_fragment(snapshot.open(name)) for name in snapshot.names(folder)]
         return ds.FileSystemDataset(parts, parts[0].physical_schema, parquet)
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """So many new tuples would set off full collections, each as slow as thousands of queries."""
-    was_enabled = gc.isenabled()
-    try:
-        if was_enabled:
-            gc.disable()
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _checked(k: int) -> int:

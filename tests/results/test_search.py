@@ -1,5 +1,4 @@
 import csv
-import gc
 import json
 import math
 from collections import Counter, defaultdict
@@ -98,7 +97,6 @@ def test_a_batch_for_many_threads_equals_its_queries_one_by_one(tmp_path):
     queries = [random_text(random, 5) for _ in range(1500)]
     answers = results.search_many(iter(queries), 5)
     assert len(answers) == len(queries)
-    assert gc.isenabled()
     for number in range(0, len(queries), 17):
         assert answers[number] == results.search(queries[number], 4000)[:5]
 
