@@ -2,13 +2,14 @@
 
     python -m benchmarks [SECTION...]
 
-Run it on a quiet machine. All the sections take about half an hour, and 40 GB of disk.
+Run it on a quiet machine. All the sections take about an hour, and 40 GB of disk.
 """
 
 import argparse
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -95,25 +96,32 @@ class Races:
         self._show("Services access.log", self._repeat(self._job("Services", "--logs", log)), peers)
 
     def services_scale(self):
-        job = self._job("Services", "--logs", self._inputs["access50.log"])
-        self._show("Services access50.log", self._repeat(job, repeats=1))
+        for name in ("access50.log", "hosts.log"):
+            job = self._job("Services", "--logs", self._inputs[name])
+            self._show(f"Services {name}", self._repeat(job, repeats=1))
 
     def reruns(self):
         def three_changes(files, spare):
             files[0].unlink()
+            files[1].unlink()  # It is a link to the input that is kept.
             shutil.copy(spare, files[0].with_name("new.txt"))
             shutil.copy(spare, files[1])
 
+        def one_more_day(files, spare):
+            shutil.copy(spare, files[0].parent)
+
         self._rerun("fifty", ["TFIDF", "--unit", "line", "--corpus"], three_changes)
-        self._rerun(
-            "month",
-            ["Services", "--logs"],
-            lambda files, spare: shutil.copy(spare, files[0].parent),
-        )
+        for month in ("month", "busymonth"):
+            self._rerun(month, ["Services", "--logs"], one_more_day)
 
     def search(self):
         run("search.py", "queries", self._inputs["english100.txt"], self._out / "queries")
         run("search.py", "commands", self._inputs["english.txt"], self._out / "commands")
+
+    def cluster(self):
+        runners = [] if self._with_peers else ["embedded", "hadoop"]
+        race = [sys.executable, HERE / "cluster" / "race.py", self._inputs["english100.txt"]]
+        subprocess.run([HERE.parent / "tests/cluster/with-hadoop", *race, *runners], check=True)
 
     def _rerun(self, name, job, change):
         folder, spare = self._out.with_name("nightly"), max(self._inputs[name].iterdir())
@@ -121,7 +129,8 @@ class Races:
         fresh, reruns = [], []
         for _ in range(self._repeats):
             shutil.rmtree(folder, ignore_errors=True)
-            shutil.copytree(self._inputs[name], folder, ignore=shutil.ignore_patterns(spare.name))
+            shutil.copytree(self._inputs[name], folder, copy_function=os.link)
+            (folder / spare.name).unlink()
             fresh.append(self._repeat(command, repeats=1))
             change(sorted(folder.iterdir()), spare)
             os.sync()
@@ -150,18 +159,29 @@ class Races:
         for _ in range(repeats or self._repeats):
             shutil.rmtree(self._out, ignore_errors=True)
             os.sync()  # so that no run pays for the one before
+            warm(command)
             costs.append(measure(command))
         return median(costs)
 
     def _show(self, name, cost, peers=None):
         notes = [
-            f"{theirs.seconds / cost.seconds:.1f}x {peer} ({theirs.seconds:.1f} s, {theirs.peak_bytes / 1e6:,.0f} MB)"
+            f"{theirs.seconds / cost.seconds:.1f}x {peer} "
+            f"({theirs.seconds:.1f} s, {theirs.peak_bytes / 1e6:,.0f} MB)"
             for peer, theirs in (peers or {}).items()
         ]
         print_row(name, cost, ", ".join(notes))
 
     def _show_share(self, name, cost, base, noun):
         print_row(name, cost, f"{cost.seconds / base.seconds:.2f} of {noun} ({base.seconds:.1f} s)")
+
+
+def warm(command):
+    """Read the input once, so that every runner finds it in the page cache."""
+    for path in (word for word in command if isinstance(word, Path) and word.exists()):
+        for file in path.iterdir() if path.is_dir() else [path]:
+            with file.open("rb") as data:
+                while data.read(1 << 22):
+                    pass
 
 
 def print_row(name, cost, note):

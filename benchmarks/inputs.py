@@ -94,6 +94,16 @@ class Inputs:
         """Thirty-one days of one application's log."""
         write_files(path, self.lines("access.log"), lines_each=5_000_000 // 31 + 1)
 
+    def make_busymonth(self, path):
+        """The same URLs, at a million requests a day."""
+        lines = (line for _ in range(7) for line in self.lines("access.log"))
+        write_files(path, islice(lines, 31_000_000), lines_each=1_000_000)
+
+    def make_hosts(self, path):
+        with path.open("w") as out:
+            lines = enumerate(islice(self.lines("access.log"), 100_000))
+            out.writelines(f"h{number % 2000}.example:443 {line}" for number, line in lines)
+
 
 def run(script, *arguments):
     subprocess.run([sys.executable, HERE / script, *map(str, arguments)], check=True)

@@ -1,6 +1,6 @@
 """Working on rows by group: ragged lists, sums by key, and partitions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -61,17 +61,3 @@ def slices(offsets: NDArray[Any], size: int) -> Iterator[tuple[int, int]]:
         stop = max(fitting, start + 1)
         yield start, stop
         start = stop
-
-
-def in_batches(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
-    """Neighbouring tables joined, up to `size` bytes. A larger one stays alone."""
-    batch: list[pa.Table] = []
-    held = 0
-    for table in tables:
-        if batch and held + table.nbytes > size:
-            yield pa.concat_tables(batch)
-            batch, held = [], 0
-        batch.append(table)
-        held += table.nbytes
-    if batch:
-        yield pa.concat_tables(batch)

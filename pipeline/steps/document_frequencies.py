@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays.groups import column, in_batches, partition, sum_by_key
+from pipeline.arrays.batches import in_batches
+from pipeline.arrays.groups import column, partition, sum_by_key
 from pipeline.arrays.interner import intern, stable_hash
 from pipeline.steps.parts import Source, Unit, read_dictionaries
 from pipeline.steps.step import Engine, Record, Reducer, Step

@@ -35,7 +35,7 @@ class PlannedTask(luigi.Task):  # type: ignore[misc]
     cores = Option("Worker processes of the embedded engine; default: all that the limits allow")
     work_dir = Option("A place for intermediate files; default: under --out")
     block_size = Option("How much text a worker counts at a time; default 32M")
-    split_size = Option("How much input a mapper gets; default: one block, more from 64 GiB of input")
+    split_size = Option("How much input a mapper gets; default: a block, or more past 64 GiB")
     force = Flag("Redo everything, even if nothing has changed")
     dry_run = Flag("Say what a run would do, and change nothing")
     quiet = Flag("Print only failures")

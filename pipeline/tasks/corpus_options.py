@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.corpus.reading import FORMATS, Reading
-from pipeline.errors import InputError, UsageError
+from pipeline.errors import UsageError
 from pipeline.scoring.formulas import LOGS, NORMS
 from pipeline.scoring.pruning import Pruning
 from pipeline.scoring.weighting import PRESETS, Weighting
-from pipeline.storage.urls import locate
 from pipeline.tasks.options import Flag, Option, Options, flag
 from pipeline.text.analyser import load_tokenizer
 from pipeline.text.analysis import LONGEST_CHAR_NGRAM, LONGEST_WORD_NGRAM, Analysis
@@ -150,14 +149,6 @@ def _read_stop_words(options: Options) -> tuple[str, ...]:
         return ()
     if name.lower() in STOP_WORD_LANGUAGES:
         return tuple(sorted(stop_words_of(name.lower())))
-    try:
-        text = locate(name).read_bytes().decode("utf-8-sig")
-    except OSError:
-        raise options.refusal(
-            "stop_words", f"a file, or one of {', '.join(STOP_WORD_LANGUAGES)}"
-        ) from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}:{line}: not UTF-8 text. Save the stop words as UTF-8.") from None
+    text = options.file_text("stop_words", f"a file, or one of {', '.join(STOP_WORD_LANGUAGES)}")
     words = re.findall(r'[^\s,;"]+', re.sub(r"(?m)^\s*#(\s.*)?$", "", text))
     return tuple(sorted(set(words)))

@@ -12,7 +12,6 @@ from pipeline.steps.step import Engine
 from pipeline.steps.term_counts import CountTerms
 from pipeline.storage.codec import digest
 from pipeline.storage.layout import FORMAT
-from pipeline.storage.workspace import whole_files
 from pipeline.tasks import corpus_options
 from pipeline.tasks.options import Options
 from pipeline.tasks.plan import REVISION, Plan
@@ -67,9 +66,7 @@ class CorpusPlan(Plan):
 
     def count_terms(self, engine: Engine) -> CorpusCounts:
         workspace = self.workspace
-        runs = [r for r in self.earlier("counts", CorpusCounts) if r.settings == self._counting_key]
-        whole = set().union(*(whole_files(workspace.root, run.files) for run in runs))
-        earlier = [group for run in runs for group in run.groups if whole.issuperset(group.files)]
+        earlier = self.reusable("counts", CorpusCounts, self._counting_key, "groups")
         step = CountTerms(
             workspace, self.reading, self.analysis, self.block_bytes, self.split_bytes
         )

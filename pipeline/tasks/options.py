@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import luigi
 from luigi.cmdline_parser import CmdlineParser
 
-from pipeline.errors import UsageError
+from pipeline.errors import InputError, UsageError
+from pipeline.storage.urls import locate
 
 Number = TypeVar("Number", int, float)
 
@@ -80,6 +81,17 @@ class Options:
         if (date := self._task.date) is None:
             raise UsageError(f"{flag(name)} has {{date}} in it. Pass --date YYYY-MM-DD.")
         return re.sub(r"\{date(?::([^{}]*))?\}", lambda found: format(date, found[1] or ""), path)
+
+    def file_text(self, name: str, wanted: str) -> str:
+        """The contents of the small UTF-8 file that an option names."""
+        path = self.path(name) or ""
+        try:
+            return locate(path).read_bytes().decode("utf-8-sig")
+        except OSError:
+            raise self.refusal(name, wanted) from None
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{path}:{line}: not UTF-8 text. Save it as UTF-8.") from None
 
     def choice(self, name: str, choices: Collection[str]) -> str | None:
         value = self.text(name)

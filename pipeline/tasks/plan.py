@@ -19,6 +19,7 @@ from pipeline.storage.codec import decode, digest, encode
 from pipeline.storage.layout import FORMAT
 from pipeline.storage.output import OutputFolder
 from pipeline.storage.urls import locate
+from pipeline.storage.workspace import whole_files
 from pipeline.tasks.options import Options
 
 # Raise this when a release would compute other intermediate files from the same input.
@@ -121,6 +122,12 @@ class Plan(ABC):
         names = [] if self.force else self.workspace.manifests(iteration)
         loaded = (self.workspace.load(name, kind) for name in names)
         return [manifest.result for manifest in loaded if manifest]
+
+    def reusable(self, iteration: str, kind: type, settings: str, pieces: str) -> list[Any]:
+        """From earlier runs with these settings, those `pieces` whose files are still whole."""
+        runs = [run for run in self.earlier(iteration, kind) if run.settings == settings]
+        whole = set().union(*(whole_files(self.workspace.root, run.files) for run in runs))
+        return [each for run in runs for each in getattr(run, pieces) if whole >= each.files.keys()]
 
     def is_like(self, other: "Plan") -> bool:
         return (self.settings_key, self.present_files) == (other.settings_key, other.present_files)

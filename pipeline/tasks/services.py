@@ -24,7 +24,6 @@ from pipeline.steps.services.read_logs import Logs, ParseLogs, read_logs
 from pipeline.steps.step import Engine
 from pipeline.storage.codec import encode
 from pipeline.storage.layout import REJECTS, REPORT, SERVICES
-from pipeline.storage.workspace import whole_files
 from pipeline.tasks.base import Iteration, ManifestTarget
 from pipeline.tasks.iterations import Scores
 from pipeline.tasks.job import Job, Publication
@@ -55,9 +54,7 @@ class ReadLogs(LogIteration[Logs]):
 
     def compute(self, engine: Engine) -> Logs:
         plan = self.plan
-        runs = [run for run in plan.earlier("logs", Logs) if run.settings == plan.reading_key]
-        whole = set().union(*(whole_files(plan.workspace.root, run.files) for run in runs))
-        earlier = [log for run in runs for log in run.logs if whole.issuperset(log.files)]
+        earlier = plan.reusable("logs", Logs, plan.reading_key, "logs")
         step = ParseLogs(plan.workspace, plan.reading, plan.reading_key, plan.block_bytes)
         logs = read_logs(engine, step, without_twins(plan.files), earlier, plan.split_bytes)
         accounts = {log.file.path: log.account for log in logs.logs}

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from pipeline.errors import InputError, UsageError
+from pipeline.errors import UsageError
 from pipeline.logs.files import LogReading
 from pipeline.logs.names import MILLISECONDS
 from pipeline.logs.recognise import FORMATS
@@ -123,10 +123,5 @@ class LogPlan(Plan):
 def _read_rules(options: Options) -> list[str]:
     if (path := options.path("rules")) is None:
         return []
-    try:
-        return parse_rules(locate(path).read_bytes().decode("utf-8-sig"), path)
-    except OSError:
-        raise options.refusal("rules", "a file of templates, or an OpenAPI document") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not UTF-8 text. Save the rules as UTF-8.") from None
+    text = options.file_text("rules", "a file of templates, or an OpenAPI document")
+    return parse_rules(text, path)

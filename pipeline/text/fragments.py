@@ -8,7 +8,8 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from pipeline.arrays.groups import column, in_batches, partition, sum_by_key
+from pipeline.arrays.batches import in_batches
+from pipeline.arrays.groups import column, partition, sum_by_key
 from pipeline.arrays.interner import Interner, stable_hash
 from pipeline.text.counts import Counts
 
@@ -21,7 +22,8 @@ _TERM_BYTES = 12
 
 def sum_counts(tables: Iterator[pa.Table], block_bytes: int) -> Iterator[Counts]:
     """One or more fragments that share no term. All tables are read before any is given."""
-    for sums in in_batches(_sum(tables, block_bytes, depth=1), block_bytes // 2):
+    batches = in_batches(_sum(tables, block_bytes, depth=1), block_bytes // 4)
+    for sums in chain([next(batches, TERM_COUNTS.empty_table())], batches):
         yield Counts.of_one_document(column(sums, "term"), sums["count"].to_numpy())
 
 
@@ -38,7 +40,7 @@ def _sum(tables: Iterator[pa.Table], block_bytes: int, depth: int) -> Iterator[p
             del terms, sums, added
             yield from _sum_through_disk(chain(so_far, tables), block_bytes, depth)
             return
-    if len(terms) or depth == 1:
+    if len(terms):
         yield pa.table([terms.strings(), sums], schema=TERM_COUNTS)
 
 

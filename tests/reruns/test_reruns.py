@@ -192,7 +192,7 @@ class Nights(RuleBasedStateMachine):
             ]
             (self.folder / "in" / name).write_text("\n".join(["id,text", *rows]))
 
-    @precondition(lambda self: len(os.listdir(self.folder / "in")) > 1)
+    @precondition(lambda self: len(list((self.folder / "in").iterdir())) > 1)
     @rule(place=st.integers(0, 7))
     def delete(self, place):
         files = sorted((self.folder / "in").iterdir())[:-1]

@@ -14,7 +14,8 @@ from tests.support.jobs import REPOSITORY, score, shared
 
 AWKWARD = [
     "İstanbul ΟΔΟΣ.ΑΘΗΝΑΣ ΟΔΟΣ' straße ǅ x² ½ ﬁle",
-    "cafe\u0301 naïve don't a_b __ 12 x किताबें 東京大学 “quoted” a\u00a0b\u2028cd \U0001d400\U0001d401",
+    "cafe\u0301 naïve don't a_b __ 12 x किताबें 東京大学",
+    "“quoted” a\u00a0b\u2028cd \U0001d400\U0001d401",
 ]
 
 

@@ -7,10 +7,10 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.arrays.batches import fold
 from pipeline.arrays.groups import partition
 from pipeline.logs.catalogue import Catalogue, merge_usage
 from pipeline.logs.service import Service
-from pipeline.steps.services.batches import fold
 from pipeline.steps.services.learn_routes import read_routes
 from pipeline.steps.step import Engine, Record, Reducer, Step
 from pipeline.storage.codec import decode, encode

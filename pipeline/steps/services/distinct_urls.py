@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.arrays.batches import fold, in_batches
 from pipeline.arrays.groups import column, partition
 from pipeline.arrays.interner import stable_hash
 from pipeline.arrays.kernel import Int64s
 from pipeline.errors import InputError
 from pipeline.logs import traffic
 from pipeline.routes import find_delimiter, summarise
-from pipeline.steps.services.batches import fold, in_batches
 from pipeline.steps.step import Engine, Record, Reducer, Step
 from pipeline.storage.workspace import Files, Workspace, is_whole
 

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pipeline.arrays.batches import fold
 from pipeline.arrays.groups import column
 from pipeline.routes import MAX_SCORED_PARTS, Method, Route, learn_routes
 from pipeline.steps.score_files import SCORES_SCHEMA
-from pipeline.steps.services.batches import fold
 from pipeline.steps.services.distinct_urls import runs_of
 from pipeline.steps.step import Engine, Step
 from pipeline.storage.codec import decode, encode
 from pipeline.storage.workspace import Files, Workspace
 
 _HELD_SCORE_BYTES = 16 << 20
+_APPLICATIONS_A_SHARE = 200
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,27 @@ class Learnt:
 
 
 @dataclass(frozen=True)
-class Learn(Step[tuple[str, int], Learnt]):
+class Share:
+    """Of the applications in a file of samples, every `shares`-th, from `number`."""
+
+    file: str
+    size: int
+    number: int
+    shares: int
+
+
+@dataclass(frozen=True)
+class Learn(Step[Share, Learnt]):
     folder: str
     delimiters: dict[str, str]
     scores: list[str]
     method: Method
     rules: list[str]
 
-    def map(self, file: tuple[str, int]) -> Iterator[Learnt]:
-        samples = runs_of(self.workspace.read_table(file[0]), "application")
+    def map(self, share: Share) -> Iterator[Learnt]:
+        everyone = runs_of(self.workspace.read_table(share.file), "application")
+        if not (samples := dict(islice(everyone.items(), share.number, None, share.shares))):
+            return
         scores = self._best_scores(list(samples)) if self.method == "tfidf" else {}
         no_scores = SCORES_SCHEMA.empty_table()
         routes = {
@@ -45,14 +59,13 @@ class Learn(Step[tuple[str, int], Learnt]):
             for name, own in samples.items()
         }
         written: Files = {}
-        with self.workspace.create(
-            f"{self.folder}/{file[0].rpartition('/')[2]}.json", written
-        ) as out:
+        name = f"{self.folder}/{share.file.rpartition('/')[2]}-{share.number}.json"
+        with self.workspace.create(name, written) as out:
             out.write(encode(routes))
         yield Learnt(sum(map(len, routes.values())), written)
 
-    def size_of(self, file: tuple[str, int]) -> int:
-        return 16 * file[1]  # Learning is slow for its bytes.
+    def size_of(self, share: Share) -> int:
+        return 16 * share.size // share.shares  # Learning is slow for its bytes.
 
     def _best_scores(self, applications: list[str]) -> dict[str, pa.Table]:
         wanted = pa.array(applications)
@@ -74,7 +87,10 @@ def _best_of_each(scores: pa.Table) -> pa.Table:
 
 
 def learn(engine: Engine, step: Learn, samples: Files) -> Learnt:
-    receipts = engine.run(step, list(samples.items()))
+    shares = len(step.delimiters) // max(len(samples), 1) // _APPLICATIONS_A_SHARE + 1
+    receipts = engine.run(
+        step, [Share(*file, number, shares) for file in samples.items() for number in range(shares)]
+    )
     files = sorted(file for each in receipts for file in each.files.items())
     return Learnt(sum(each.routes for each in receipts), dict(files))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from pipeline.arrays.batches import in_batches
 from pipeline.corpus.listing import InputFile
 from pipeline.corpus.parquet_table import row_spans
 from pipeline.corpus.splits import Span, byte_spans, cost_of, group_files
@@ -13,7 +14,6 @@ from pipeline.logs import traffic
 from pipeline.logs.files import LogReader, LogReading
 from pipeline.logs.rejects import Account
 from pipeline.logs.rotation import fingerprint, is_same_log
-from pipeline.steps.services.batches import in_batches
 from pipeline.steps.step import Engine, Progress, Step
 from pipeline.storage.codec import digest
 from pipeline.storage.workspace import Files
