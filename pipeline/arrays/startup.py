@@ -7,7 +7,7 @@ import sys
 import pyarrow as pa
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_KEPT_BYTES = 96 << 20
+_KEPT_BYTES = 32 << 20
 
 
 class _NoPandas:
@@ -33,4 +33,6 @@ def keep_freed_memory() -> None:
     system, and a tenth of a run would go on faulting them in again."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, _KEPT_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _KEPT_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 4 * _KEPT_BYTES)
+        # One heap for Arrow and NumPy, or each would keep its own peak.
+        pa.set_memory_pool(pa.system_memory_pool())

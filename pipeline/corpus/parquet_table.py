@@ -73,7 +73,7 @@ def _batches(parquet: pq.ParquetFile, cursor: Cursor, names: set[str]) -> Iterat
         row, first = first, first + group.num_rows
         if first <= start or row >= end:
             continue
-        fitting = 4 * cursor.reader.chunk_bytes * group.num_rows // max(group.total_byte_size, 1)
+        fitting = 2 * cursor.reader.chunk_bytes * group.num_rows // max(group.total_byte_size, 1)
         size = min(max(fitting, 1), _MOST_ROWS)
         for batch in parquet.iter_batches(size, [index], list(names), use_threads=False):
             if row + len(batch) > start:
@@ -83,6 +83,6 @@ def _batches(parquet: pq.ParquetFile, cursor: Cursor, names: set[str]) -> Iterat
 
 
 def _as_text(cells: pa.Array) -> pa.Array:
-    texts = cells.cast(pa.string()).fill_null("")
+    texts = cells.cast(pa.string())
     texts.validate(full=True)
-    return texts
+    return texts.fill_null("") if texts.null_count else texts

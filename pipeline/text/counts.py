@@ -66,7 +66,7 @@ class Counts:
 
     @staticmethod
     def of(tokens: Tokens) -> "Counts":
-        numbers, counts = np.empty((2, len(tokens.numbers) + 1), np.int32)
+        numbers, counts = (np.empty(len(tokens.numbers) + 1, np.int32) for _ in range(2))
         offsets = np.zeros_like(tokens.offsets)
         places = np.full(len(tokens.terms), -1, np.int32)
         size = _count(
