@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pipeline.corpus.reading import Reading, default_unit
-from pipeline.errors import InputError
+from pipeline.errors import InputError, UsageError
 from pipeline.steps.corpus_counts import CorpusCounts, count_corpus
 from pipeline.steps.step import Engine
 from pipeline.steps.term_counts import CountTerms
@@ -40,9 +40,17 @@ class CorpusPlan(Plan):
 
     @cached_property
     def reading(self) -> Reading:
+        given = self._reading
+        if (given.text_column or given.id_column) and all(
+            given.format_of(file) == "text" for file in self.files
+        ):
+            raise UsageError(
+                f"{self.shown_input} would be read as plain text, which has no columns. "
+                "Name its --format: csv, tsv, jsonl or parquet."
+            )
         found = self.input.stat()
         unit = default_unit(self.files, names_one_file=bool(found and found.kind == "file"))
-        return replace(self._reading, unit=self._reading.unit or unit)
+        return replace(given, unit=given.unit or unit)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, UsageError
 from tests.support import reference
 from tests.support.jobs import score, shared
 
@@ -66,6 +66,13 @@ def test_without_ids_a_document_is_its_data_row(tmp_path):
         ("a.csv:1", 2),
         ("a.csv:2", 3),
     ]
+
+
+def test_a_table_with_another_extension_needs_its_format_named(tmp_path):
+    file = write(tmp_path, "export.txt", CLEAN)
+    with pytest.raises(UsageError, match="--format"):
+        score(file, tmp_path / "out", id_column="id")
+    assert score(file, tmp_path / "out", format="csv").documents == DOCUMENTS
 
 
 def test_json_numbers_stay_as_typed(tmp_path):
