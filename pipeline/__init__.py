@@ -35,14 +35,16 @@ def __getattr__(name: str) -> Any:
 
 
 def _register_tasks() -> None:
-    """Luigi finds only tasks that are imported, but no run should wait for another's imports."""
-    from pipeline.tasks.command_line import adopt_if_asked
+    """Luigi finds only tasks that are imported. Our own command needs just those that it names."""
+    from pipeline.tasks.command_line import adopt_arguments, asks_for_pipeline
 
-    for name in _MODULES:
+    is_command = asks_for_pipeline(sys.argv)
+    for name in _MODULES.keys() - {"load"}:
         is_named = any(name in word or word == "--help-all" for word in sys.argv)
-        if name == "TFIDF" or is_named:
+        if name == "TFIDF" or is_named or not is_command:
             __getattr__(name)
-    adopt_if_asked(sys.argv)
+    if is_command:
+        adopt_arguments(sys.argv)
 
 
 if "luigi" in sys.modules:

@@ -56,12 +56,13 @@ class _Command:
 _command: _Command | None = None
 
 
-def adopt_if_asked(argv: Sequence[str]) -> None:
+def asks_for_pipeline(argv: Sequence[str]) -> bool:
+    return bool(re.search(r"(^| )--module[ =]pipeline( |$)", " ".join(argv[1:])))
+
+
+def adopt_arguments(argv: Sequence[str]) -> None:
     """For a root task that is not ours, such as RangeDaily, import time is the last chance."""
-    if re.search(r"(^| )--module[ =]pipeline( |$)", " ".join(argv[1:])):
-        _configure(
-            any(_SCHEDULER.match(word.removeprefix("--")) for word in argv if word[:2] == "--")
-        )
+    _configure(any(_SCHEDULER.match(word[2:]) for word in argv if word.startswith("--")))
 
 
 def adopt(task: Any) -> None:

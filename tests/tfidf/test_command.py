@@ -166,3 +166,9 @@ def test_a_backfill_does_the_missed_nights(tmp_path):
         assert (f"2025-03-0{day}.txt:1", day) in Published(
             tmp_path / "out" / f"2025-03-0{day}"
         ).counts
+
+
+def test_luigi_finds_every_task_when_a_program_gives_the_arguments(tmp_path):
+    program = "import luigi; assert luigi.run(['--module', 'pipeline', 'Services', '--quiet'])"
+    subprocess.run([BIN / "python", "-c", program], cwd=tmp_path, check=True)
+    assert (tmp_path / "output" / "services" / "services.json").exists()
