@@ -163,7 +163,7 @@ def test_writes_that_fail_at_random_sizes(scene):
     random = Random(1)
     for _ in range(ROUNDS // 4):
         scene.reset()
-        limit = (random.randrange(4000),) * 2
+        limit = (random.randrange(64, 4000),) * 2  # Any less, and Luigi cannot make its semaphores.
         process = scene.start(lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
         process.join()
         assert process.exitcode == 0  # so it failed with a StorageError, or not at all
