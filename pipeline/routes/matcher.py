@@ -5,7 +5,9 @@ states advance together, so no URL can make it backtrack.
 """
 
 import re
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -83,44 +85,52 @@ def _halves(regex: str) -> tuple[str, str]:
 
 
 class _Automaton:
-    """A trie of regexes for each application. State i is the root of application i."""
+    """A trie of regexes for each application."""
 
     def __init__(self, regexes: Sequence[Sequence[str]]) -> None:
-        # An edge is labelled with a byte, or with 256 + the number of a class of bytes.
-        self._edges: list[dict[int, int]] = [{} for _ in regexes]
-        self._loops: dict[int, int] = {}
         self._classes: dict[str, int] = {}
-        accepted: dict[int, int] = {}
         self._catch_alls = np.full(len(regexes) + 1, -2, np.int32)
-        for root, own in enumerate(regexes):
-            for place, regex in enumerate(own):
-                if regex[:1] != "^" or regex[-1:] != "$":
-                    raise _foreign(regex)
-                if regex == "^.*$":
-                    self._catch_alls[root] = place
-                for state in self._follow([root], _TOKEN.finditer(regex[1:-1]))[0]:
-                    accepted.setdefault(state, place)
-
-        self._size = len(self._edges)
-        accepts, loops = np.full(self._size, _NONE, np.int32), np.full(self._size, -1, np.int32)
-        accepts[list(accepted)] = list(accepted.values())
-        loops[list(self._loops)] = list(self._loops.values())
-        members = [_members(pattern) for pattern in self._classes]
+        self._roots = np.full(len(regexes) + 1, -1, np.int32)  # The last is for no application.
+        # Each trie is packed as soon as it is built, since a dict for each state is far larger.
+        sizes, labels, targets, loops, accepts = packed = [array("i") for _ in range(5)]
+        self._largest = 1
+        for application, own in enumerate(regexes):
+            accepted = self._build_trie(own)
+            if "^.*$" in own:
+                self._catch_alls[application] = own.index("^.*$")
+            self._roots[application] = root = len(sizes)
+            states = range(len(self._edges))
+            sizes.extend(map(len, self._edges))
+            labels.extend(chain.from_iterable(self._edges))
+            targets.extend(root + state for edges in self._edges for state in edges.values())
+            loops.extend(self._loops.get(state, -1) for state in states)
+            accepts.extend(accepted.get(state, _NONE) for state in states)
+            self._largest = max(self._largest, len(states))
+        arrays = [np.array(values, np.int32) for values in packed]
+        members = np.array([_members(pattern) for pattern in self._classes], np.uint8)
         self._tables: tuple[Any, Any, Any, Any, Any, Any] = (
-            offsets_of(np.array([len(edges) for edges in self._edges], np.int32)),
-            np.array([label for edges in self._edges for label in edges], np.int32),
-            np.array([state for edges in self._edges for state in edges.values()], np.int32),
-            loops,
-            np.array(members, np.uint8),
-            accepts,
-        )
-        self._edges.clear()
+            offsets_of(arrays[0]), arrays[1], arrays[2], arrays[3], members, arrays[4],
+        )  # fmt: skip
 
-    def run(self, roots: Int32s, urls: pa.Array) -> Int32s:
+    def _build_trie(self, regexes: Sequence[str]) -> dict[int, int]:
+        """Gives the place of the first regex that each state accepts."""
+        # An edge is labelled with a byte, or with 256 + the number of a class of bytes.
+        self._edges: list[dict[int, int]] = [{}]
+        self._loops: dict[int, int] = {}
+        accepted: dict[int, int] = {}
+        for place, regex in enumerate(regexes):
+            if regex[:1] != "^" or regex[-1:] != "$":
+                raise _foreign(regex)
+            for state in self._follow([0], _TOKEN.finditer(regex[1:-1]))[0]:
+                accepted.setdefault(state, place)
+        return accepted
+
+    def run(self, applications: Int32s, urls: pa.Array) -> Int32s:
         places = np.empty(len(urls), np.int32)
-        live = np.empty(4 * self._size, np.int32)
+        live = np.empty(4 * self._largest, np.int32)
         data, offsets = unpack(urls)
-        _run(data, offsets, len(urls), roots, *self._tables, live, 2 * self._size, places)
+        roots = self._roots[applications]
+        _run(data, offsets, len(urls), roots, *self._tables, live, 2 * self._largest, places)
         return places
 
     def is_catch_all(self, roots: Int32s, places: Int32s) -> Bools:
