@@ -40,7 +40,7 @@ class InputFile:
     def at(url: str, name: str, version: Version) -> "InputFile":
         if url.isascii() and "%" not in url:
             return InputFile(name, url, version, url)
-        return InputFile(_readable(name), _readable(url), version, quote(os.fsencode(url), ":/"))
+        return InputFile(readable(name), readable(url), version, quote(os.fsencode(url), ":/"))
 
     @property
     def location(self) -> Location:
@@ -136,5 +136,5 @@ def _input_file(folder: Location, prefix: str, entry: Entry) -> InputFile:
     return InputFile.at(url, prefix + entry.name, entry.version)
 
 
-def _readable(path: str) -> str:
+def readable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")

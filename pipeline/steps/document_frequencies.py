@@ -77,12 +77,16 @@ class SumFrequencies(Step[Source, Frequencies]):
         return [Reducer(self.sum_terms, self.partitions), Reducer(self.pass_back, self.parts)]
 
     def size_of(self, source: Source) -> int:
-        return source.part.term_bytes + source.part.terms * _ROW_BYTES
+        return _held_bytes(source)
 
 
 def sums_file(folder: str, part: int) -> str:
     """The `documents` and `count` in the corpus of each term of a part's dictionaries."""
     return f"{folder}/sums-{part}.arrow"
+
+
+def _held_bytes(source: Source) -> int:
+    return source.part.term_bytes + source.part.terms * _ROW_BYTES
 
 
 def _first_place(rows: pa.Table) -> tuple[int, int]:
@@ -93,7 +97,7 @@ def sum_frequencies(
     engine: Engine, workspace: Workspace, folder: str, units: list[Unit], partition_bytes: int
 ) -> Frequencies:
     sources = [source for unit in units for source in unit]
-    size = sum(s.part.term_bytes + s.part.terms * _ROW_BYTES for s in sources)
+    size = sum(map(_held_bytes, sources))
     step = SumFrequencies(workspace, folder, size // partition_bytes + 1, len(sources))
     receipts = engine.run(step, sources)
     return Frequencies(

@@ -28,7 +28,6 @@ class Repeat:
 
     second: tuple[int, int]
     first: tuple[int, int]
-    doc: str
 
 
 @dataclass(frozen=True)
@@ -105,9 +104,7 @@ def _set_repeats_apart(rows: pa.Table) -> tuple[pa.Table, pa.Table, Repeat]:
     is_repeat[firsts] = False
     earliest = int(is_repeat.argmax())
     second, first = rows.take([earliest, firsts[numbers[earliest]]]).to_pylist()
-    repeat = Repeat(
-        (second["part"], second["position"]), (first["part"], first["position"]), first["doc"]
-    )
+    repeat = Repeat((second["part"], second["position"]), (first["part"], first["position"]))
     return rows.take(firsts), rows.filter(is_repeat), repeat
 
 

@@ -11,7 +11,6 @@ from pipeline.steps.index_build import build_index
 from pipeline.steps.index_files import find_index, home_of
 from pipeline.storage.output import OutputFolder
 from pipeline.storage.snapshot import Snapshot
-from pipeline.storage.urls import locate
 from pipeline.tasks import command_line
 from pipeline.tasks.base import PlannedTask
 from pipeline.tasks.corpus_options import CorpusOptions
@@ -26,8 +25,6 @@ class IndexPlan(CorpusPlan):
         super().__init__(options)
         names = (name for name, value in vars(CorpusOptions).items() if isinstance(value, Option))
         self.runs_job = any(map(options.text, names))
-        work_dir = options.path("work_dir")
-        self.work_dir = locate(work_dir) if work_dir else None
 
     def claim(self) -> None:
         """The index has a lock of its own, so building it keeps no job waiting."""

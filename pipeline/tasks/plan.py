@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pipeline.corpus.listing import InputFile, MissingInputError, list_files
+from pipeline.corpus.listing import InputFile, MissingInputError, list_files, readable
 from pipeline.engines import ENGINES, workspace_for
 from pipeline.scoring.pruning import Pruning
 from pipeline.scoring.weighting import Weighting
@@ -45,15 +45,14 @@ class Plan(ABC):
         path = options.path(self.input_option)
         self.is_sample = path is None
         self.input = locate(path or _bundled(self.sample))
-        self.shown_input = os.fsencode(self.input.url).decode(errors="backslashreplace")
+        self.shown_input = readable(self.input.url)
         self.out = OutputFolder(locate(options.path("out") or f"output/{self.job}"))
         self.is_dated = options.path("out") != options.text("out")
         self.engine = options.choice("engine", ENGINES) or "embedded"
         self.cores = options.number("cores", int, 1, 4096)
         work_dir = options.path("work_dir")
-        self.workspace = workspace_for(
-            self.engine, self.out, locate(work_dir) if work_dir else None
-        )
+        self.work_dir = locate(work_dir) if work_dir else None
+        self.workspace = workspace_for(self.engine, self.out, self.work_dir)
         self.block_bytes = options.size("block_size", _LARGEST_BLOCK) or _BLOCK_BYTES
         self._split_bytes = options.size("split_size", _LARGEST_SPLIT)
         self.force = options.truth("force")
