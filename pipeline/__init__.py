@@ -5,25 +5,25 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.results.loading import load as load
-    from pipeline.tasks.index import Index as Index
-    from pipeline.tasks.iterations import DocumentFrequencies as DocumentFrequencies
-    from pipeline.tasks.iterations import DocumentLengths as DocumentLengths
-    from pipeline.tasks.iterations import Scores as Scores
-    from pipeline.tasks.iterations import TermCounts as TermCounts
-    from pipeline.tasks.services import Services as Services
-    from pipeline.tasks.tfidf import TFIDF as TFIDF
+    from pipeline.loading import load as load
+    from pipeline.search.task import Index as Index
+    from pipeline.services.tasks.job import Services as Services
+    from pipeline.tfidf.tasks.iterations import DocumentFrequencies as DocumentFrequencies
+    from pipeline.tfidf.tasks.iterations import DocumentLengths as DocumentLengths
+    from pipeline.tfidf.tasks.iterations import Scores as Scores
+    from pipeline.tfidf.tasks.iterations import TermCounts as TermCounts
+    from pipeline.tfidf.tasks.job import TFIDF as TFIDF
 
 # Each name is imported when it is first used, so a search does not wait for Luigi.
 _MODULES = {
-    "load": "results.loading",
-    "TFIDF": "tasks.tfidf",
-    "TermCounts": "tasks.iterations",
-    "DocumentLengths": "tasks.iterations",
-    "DocumentFrequencies": "tasks.iterations",
-    "Scores": "tasks.iterations",
-    "Index": "tasks.index",
-    "Services": "tasks.services",
+    "load": "loading",
+    "TFIDF": "tfidf.tasks.job",
+    "TermCounts": "tfidf.tasks.iterations",
+    "DocumentLengths": "tfidf.tasks.iterations",
+    "DocumentFrequencies": "tfidf.tasks.iterations",
+    "Scores": "tfidf.tasks.iterations",
+    "Index": "search.task",
+    "Services": "services.tasks.job",
 }
 __all__ = list(_MODULES)
 
@@ -36,7 +36,7 @@ def __getattr__(name: str) -> Any:
 
 def _register_tasks() -> None:
     """Luigi finds only tasks that are imported. Our own command needs just those that it names."""
-    from pipeline.tasks.command_line import adopt_arguments, asks_for_pipeline
+    from pipeline.core.tasks.command_line import adopt_arguments, asks_for_pipeline
 
     is_command = asks_for_pipeline(sys.argv)
     for name in _MODULES.keys() - {"load"}:

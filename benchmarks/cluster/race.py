@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.storage.location import Location
-from pipeline.storage.urls import locate
+from pipeline.core.storage.location import Location
+from pipeline.core.storage.urls import locate
 
 HERE = Path(__file__).parent
 TFIDF = [str(Path(sys.executable).with_name("luigi")), "--module", "pipeline", "TFIDF"]

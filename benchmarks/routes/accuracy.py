@@ -9,8 +9,8 @@ from statistics import mean
 
 from benchmarks.routes.sets import SETS, as_list, measure, predict, read_set
 from benchmarks.routes.traffic import generate
-from pipeline.routes.judge import load_judge
-from pipeline.routes.lexicon import FITTED
+from pipeline.services.routes.judge import load_judge
+from pipeline.services.routes.lexicon import FITTED
 
 GENERATED = {"dots": (".", 320, 105_000), "slashes": ("/", 195, 275_000)}
 

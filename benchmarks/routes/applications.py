@@ -9,8 +9,8 @@ from typing import NamedTuple
 from benchmarks.routes.sets import PARAMETER, Request
 from benchmarks.routes.specs import Spec
 from benchmarks.routes.styles import BAD_IDS, Style, Styles, dictionary
-from pipeline.routes.lexicon import KEYWORDS, VERBS
-from pipeline.routes.values import is_certain_value, word_list, words_of
+from pipeline.services.routes.lexicon import KEYWORDS, VERBS
+from pipeline.services.routes.values import is_certain_value, word_list, words_of
 
 PAGES = word_list(
     """about about-us contact contact-us pricing faq help terms privacy privacy-policy careers jobs

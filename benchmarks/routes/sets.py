@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.routes.score import Score, score
-from pipeline import routes
-from pipeline.routes.judge import Judge
+from pipeline.services import routes
+from pipeline.services.routes.judge import Judge
 
 SETS = Path(__file__).resolve().parents[3] / "shared" / "data" / "routes"
 PARAMETER = re.compile(r"\{([^{}]*)\}")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipeline.routes.model import HTTP_METHODS
-from pipeline.routes.values import words_of
+from pipeline.services.routes.model import HTTP_METHODS
+from pipeline.services.routes.values import words_of
 
 PLAIN_TEMPLATE = re.compile(r"(/([\w.$@~-]+|\{[^{}/]+\})(\.[a-z]{2,5}|:[a-zA-Z]+)?)+/?")
 

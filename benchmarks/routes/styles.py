@@ -11,8 +11,8 @@ from urllib.parse import quote
 from faker import Faker
 from wordfreq import top_n_list
 
-from pipeline.routes.lexicon import PLACEHOLDERS
-from pipeline.routes.values import word_list, words_of
+from pipeline.services.routes.lexicon import PLACEHOLDERS
+from pipeline.services.routes.values import word_list, words_of
 
 Style = Callable[[], str]
 

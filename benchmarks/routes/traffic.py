@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from benchmarks.routes.sets import PARAMETER, Request
-from pipeline.routes.values import word_set
+from pipeline.services.routes.values import word_set
 
 MODULES = sorted(word_set("shop billing crm admin support warehouse hr fleet portal reports"))
 THINGS = sorted(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from benchmarks.routes.applications import PAGES
 from benchmarks.routes.specs import Spec
 from benchmarks.routes.styles import people
-from pipeline.routes.lexicon import UNSEEN, Lexicon, key_of
-from pipeline.routes.values import extension_of, is_certain_value, words_of
+from pipeline.services.routes.lexicon import UNSEEN, Lexicon, key_of
+from pipeline.services.routes.values import extension_of, is_certain_value, words_of
 
 # The documents are all of APIs, so the usual pages of web sites count as if a few vendors had them.
 PAGE_VENDORS = 3

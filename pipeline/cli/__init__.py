@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> None:
     if not argv or argv[0] not in COMMANDS:
         _overview().parse_args(argv[:1])  # prints help, the version or an error, and exits
-    from pipeline.arrays.startup import trim_startup  # after help, which needs no Arrow
+    from pipeline.core.arrays.startup import trim_startup  # after help, which needs no Arrow
 
     trim_startup()
     # Only the chosen command is imported, so that none pays for the others' libraries.

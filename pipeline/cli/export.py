@@ -16,11 +16,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from pipeline.core.storage.layout import STATS
+from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
-from pipeline.results.exports import COLUMNS, FORMATS
-from pipeline.results.loading import load_corpus, load_services
-from pipeline.storage.layout import STATS
-from pipeline.storage.urls import locate
+from pipeline.loading import load_corpus, load_services
+from pipeline.tfidf.results.exports import COLUMNS, FORMATS
 
 _OF_SERVICES = ("openapi", "nginx")
 
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     if getattr(arguments, unused) is not None:
         raise UsageError(f"{arguments.format} does not take --{unused}. Leave it out.")
     if is_services:
-        from pipeline.cli.services import export
+        from pipeline.cli.route_output import export
 
         services = load_services(arguments.folder)
         text = export(services, arguments.format, arguments.application)

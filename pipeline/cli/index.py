@@ -5,12 +5,12 @@
 
 import argparse
 
-from pipeline.arrays.kernel import KERNELS, load
 from pipeline.cli.arguments import add_folder
-from pipeline.engines import ENGINES
+from pipeline.core.arrays.kernel import KERNELS, load
+from pipeline.core.engines import ENGINES
 from pipeline.errors import StorageError
-from pipeline.results.index_homes import open_index
-from pipeline.results.loading import load_corpus
+from pipeline.loading import load_corpus
+from pipeline.search.homes import open_index
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,12 +14,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.arrays.groups import column
 from pipeline.cli.arguments import add_answer_options, add_folder
 from pipeline.cli.tables import CONTROL_CODES, REPLACEMENT, table_lines
-from pipeline.results import keywords
-from pipeline.results.lines import as_bytes, json_lines
-from pipeline.results.loading import load_corpus
+from pipeline.core.arrays.groups import column
+from pipeline.loading import load_corpus
+from pipeline.tfidf.results import keywords
+from pipeline.tfidf.results.lines import as_bytes, json_lines
 
 _ROWS_A_TABLE = 10_000
 

@@ -7,8 +7,8 @@ Run it on the nodes' kind of system, with their minor version of Python.
 
 import argparse
 
-from pipeline.engines.hadoop.packing import pack
-from pipeline.engines.hadoop.settings import SECTION, default_python, locate_archive
+from pipeline.core.engines.hadoop.packing import pack
+from pipeline.core.engines.hadoop.settings import SECTION, default_python, locate_archive
 from pipeline.errors import UsageError
 
 

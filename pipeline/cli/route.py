@@ -6,8 +6,8 @@ tail -f urls.txt | tfidf route output/services
 
 import argparse
 
-from pipeline.cli import services
-from pipeline.results.loading import load_services
+from pipeline.cli import route_output
+from pipeline.loading import load_services
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,4 +21,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     results = load_services(arguments.folder)
-    services.route(results, arguments.urls, arguments.application, arguments.json)
+    route_output.route(results, arguments.urls, arguments.application, arguments.json)

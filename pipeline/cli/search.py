@@ -10,8 +10,8 @@ from functools import partial
 
 from pipeline.cli.arguments import add_answer_options, add_folder
 from pipeline.cli.tables import print_hits
-from pipeline.results.loading import load_corpus
-from pipeline.results.texts import QUERY_IDFS
+from pipeline.loading import load_corpus
+from pipeline.tfidf.results.texts import QUERY_IDFS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 
 from pipeline.cli.arguments import add_answer_options, add_folder
 from pipeline.cli.tables import print_hits
-from pipeline.results.loading import load_corpus
+from pipeline.loading import load_corpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

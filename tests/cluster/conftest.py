@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from pipeline.storage.urls import locate
+from pipeline.core.storage.urls import locate
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 
 import pyarrow.parquet as pq
 
-from pipeline.storage.hdfs_streams import CLOSING
-from pipeline.storage.urls import locate
+from pipeline.core.storage.hdfs_streams import CLOSING
+from pipeline.core.storage.urls import locate
 
 # Runs a small job's tasks inside its application master, which halves the time.
 QUICK = """

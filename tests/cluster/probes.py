@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pipeline.steps.step import Record, Reducer, Step
+from pipeline.core.step import Record, Reducer, Step
 
 
 @dataclass(frozen=True)

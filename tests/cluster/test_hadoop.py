@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import psutil
 
-from pipeline.storage.hdfs_client import connect
-from pipeline.storage.urls import locate
+from pipeline.core.storage.hdfs_client import connect
+from pipeline.core.storage.urls import locate
 from tests.cluster.helpers import QUICK, applications, configure, contents, fill, text, wait_for
 from tests.support.jobs import BIN, COMMAND, REPOSITORY, command, score
 

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import pipeline
-from pipeline.corpus.listing import list_files
-from pipeline.corpus.streams import check_unchanged
+from pipeline.core.storage.hdfs_client import connect
+from pipeline.core.storage.input_file import check_unchanged
+from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
-from pipeline.storage.hdfs_client import connect
-from pipeline.storage.urls import locate
+from pipeline.inputs.listing import list_files
 from tests.cluster.helpers import contents, fill, text
 from tests.support.jobs import command, score
 
@@ -27,7 +27,7 @@ def lock_holder(lock, machine):
     """Another process that holds the lock. Its temporary folder stands for its machine."""
     machine.mkdir(exist_ok=True)
     script = (
-        "import sys; from pipeline.storage.urls import locate\n"
+        "import sys; from pipeline.core.storage.urls import locate\n"
         "with locate(sys.argv[1]).lock(): print('held', flush=True); sys.stdin.read()"
     )
     with subprocess.Popen(

@@ -4,8 +4,8 @@ import csv
 
 import pytest
 
-from pipeline.engines.hadoop.engine import HadoopEngine
-from pipeline.tasks import base
+from pipeline.core.engines.hadoop.engine import HadoopEngine
+from pipeline.core.tasks import base
 from tests.cluster.helpers import text
 from tests.support.jobs import score
 

@@ -7,10 +7,10 @@ import subprocess
 import luigi
 import pytest
 
-from pipeline.engines.hadoop.engine import HadoopEngine
-from pipeline.engines.monitor import Monitor
+from pipeline.core.engines.hadoop.engine import HadoopEngine
+from pipeline.core.engines.monitor import Monitor
+from pipeline.core.storage.workspace import Workspace
 from pipeline.errors import PipelineError, ServiceError
-from pipeline.storage.workspace import Workspace
 from tests.cluster.helpers import resource_manager
 from tests.cluster.probes import Divide, Spread
 from tests.support.jobs import REPOSITORY

@@ -7,8 +7,8 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.engines.hadoop import wire
-from pipeline.engines.hadoop.sizing import count_tasks, share_out
+from pipeline.core.engines.hadoop import wire
+from pipeline.core.engines.hadoop.sizing import count_tasks, share_out
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 

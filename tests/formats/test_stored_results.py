@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.storage.layout import FORMAT
+from pipeline.core.storage.layout import FORMAT
 
 HERE = Path(__file__).parent
 

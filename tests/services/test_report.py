@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.reports import services as report
+from pipeline.services.report import page as report
 from tests.services.support import SAMPLE, find, line, write
 
 

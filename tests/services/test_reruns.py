@@ -4,8 +4,8 @@ import os
 import pytest
 
 from pipeline import Services
-from pipeline.logs import traffic
-from pipeline.logs.files import LogReader
+from pipeline.services.logs import traffic
+from pipeline.services.logs.files import LogReader
 from tests.services.support import SAMPLE, find, line, write
 from tests.support.jobs import build
 

@@ -1,0 +1,1 @@
+"""What every job is built on. Nothing here knows of documents or logs."""

@@ -1,0 +1,1 @@
+"""The shell of a report: one page that needs no network."""

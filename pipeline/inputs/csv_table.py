@@ -1,0 +1,153 @@
+"""CSV and TSV. Arrow parses the cells; this finds each row's line, and the broken rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from pipeline.core.arrays.groups import column
+from pipeline.core.arrays.kernel import Bools, Int32s
+from pipeline.core.arrays.strings import flags, joined, pack
+from pipeline.errors import InputError
+from pipeline.inputs.columns import Column, Rows, find_columns
+from pipeline.inputs.csv_header import Header, read_header
+from pipeline.inputs.csv_records import Scan, scan_records
+from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.reading import LONGEST_RECORD
+from pipeline.inputs.streams import whole_lines
+
+_QUOTES_FIX = "Close or double the quote (--quotes false reads all quotes as text)"
+
+
+def read_csv(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
+    header = read_header(cursor.span.file, cursor.reading, wanted)
+    chunks = _body(cursor, header.size if header else 0)
+    if header is None:
+        if any(chunk.strip() for chunk in chunks) and cursor.span.start == 0:
+            raise InputError(f"{cursor.span.file.path}:1: no header. Put the column names first.")
+        return
+    if cursor.span.start == 0:
+        cursor.lines = header.lines
+    indices = find_columns(wanted, header.names, cursor.span.file.path)
+    for data, scan in _whole_records(cursor, chunks, header):
+        offsets = np.concatenate([[0], scan.ends], dtype=np.int32)
+        lines = cursor.lines + 1 + np.concatenate([[0], scan.lines[:-1]])
+        for record in np.flatnonzero(scan.broken):
+            swallowed = cursor.lines + scan.lines[record] - lines[record] + 1
+            cursor.reject(lines[record], f"a stray quote joins {swallowed} lines", _QUOTES_FIX)
+        cursor.lines += int(scan.lines[-1])
+        filled = ~_are_empty(data, offsets, header.separator)
+        kept = filled & ~scan.broken & cursor.which_are_text(data, offsets, lines)
+        rows, lines = cursor.take_rows(int(filled.sum()))[kept[filled]], lines[kept]
+        if not kept.all():
+            data = joined(pack(data, offsets).filter(pa.array(kept)))[0].to_pybytes()
+        if data:
+            table, misfits = _parse(data, header, indices, cursor.reading.quotes)
+            for row, cells in misfits.items():
+                reason = f"the row has {cells} cells, and the header {len(header.names)}"
+                cursor.reject(lines[row], reason, f"Quote any cell that holds {header.separator!r}")
+            columns = [None if index is None else column(table, str(index)) for index in indices]
+            yield Rows(np.delete(rows, list(misfits)), np.delete(lines, list(misfits)), columns)
+
+
+def _body(cursor: Cursor, header_size: int) -> Iterator[bytes]:
+    skipped = 0 if cursor.span.start else header_size
+    for chunk in cursor.chunks():
+        yield chunk[skipped:]
+        skipped = max(skipped - len(chunk), 0)
+
+
+def _whole_records(
+    cursor: Cursor, chunks: Iterator[bytes], header: Header
+) -> Iterator[tuple[bytes, Scan]]:
+    rest = b""
+    is_last = False
+    while not is_last:
+        gathered, size = [rest], len(rest)
+        # Doubling keeps the scans of a long record linear in its length.
+        while size <= min(2 * len(rest), LONGEST_RECORD) and not is_last:
+            is_last = (chunk := next(chunks, None)) is None
+            gathered.append(chunk or b"")
+            size += len(gathered[-1])
+        data = b"".join(gathered)
+        if is_last and data and not data.endswith(b"\n"):
+            data += b"\n"
+        # A CR at the very end may be half of a CRLF.
+        scan = scan_records(data.removesuffix(b"\r"), header.separator, cursor.reading.quotes)
+        end = int(scan.ends[-1]) if len(scan.ends) else 0
+        if end:
+            yield data[:end], scan
+        rest = data[end:]
+        if len(rest) > LONGEST_RECORD or (is_last and rest):
+            size_limit = f"the record is over the limit of {LONGEST_RECORD >> 20} MiB"
+            reason = "a quote is never closed" if is_last else size_limit
+            cursor.reject(
+                cursor.lines + 1, f"{reason}, so nothing after it can be read", _QUOTES_FIX
+            )
+            return
+
+
+def _are_empty(data: bytes, offsets: Int32s, separator: str) -> Bools:
+    first_bytes = np.frombuffer(data, np.uint8)[offsets[:-1]]
+    empty: Bools = (first_bytes <= ord('"')) | (first_bytes == ord(separator))
+    cell = r'\s*("\s*")?\s*'
+    candidates = pack(data, offsets, pa.binary()).filter(pa.array(empty))
+    pattern = rf"^{cell}(\x{ord(separator):02x}{cell})*$"
+    empty[empty] = flags(pc.match_substring_regex(candidates, pattern))
+    return empty
+
+
+def _parse(
+    data: bytes, header: Header, indices: list[int | None], quotes: bool
+) -> tuple[pa.Table, dict[int, int]]:
+    """The rows that fit the header, and how many cells each other row has."""
+    misfits: dict[int, int] = {}
+
+    def note(row: Any) -> str:
+        misfits[row.number - 1] = row.actual_columns
+        return "skip"
+
+    types = {str(index): pa.string() for index in indices if index is not None}
+    names = [str(index) for index in range(len(header.names))]
+    table = arrow_csv.read_csv(
+        pa.BufferReader(data),
+        arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+        arrow_csv.ParseOptions(
+            delimiter=header.separator, quote_char=quotes and '"', invalid_row_handler=note
+        ),
+        arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
+    )
+    return table, misfits
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """What a range of lines does, for one guess at whether it begins inside a quoted cell."""
+
+    first_record: int | None  # the byte at which its first whole record begins
+    ends_in_quotes: bool
+
+
+def cross_span(cursor: Cursor, header: Header) -> list[Crossing] | None:
+    """The crossings from outside and from inside quotes. None if the file cannot be cut."""
+    states = [False, True]
+    first_record: int | None = None
+    size = 0
+    for data in whole_lines(_body(cursor, header.size), LONGEST_RECORD):
+        if not isinstance(data, bytes):
+            return None
+        scans = {state: scan_records(data, header.separator, True, state) for state in set(states)}
+        if first_record is None:
+            ends = scans[states[1]].ends
+            ends = ends[np.frombuffer(data, np.uint8)[ends - 1] == ord("\n")]
+            first_record = cursor.reader.first_byte + size + int(ends[0]) if len(ends) else None
+        states = [scans[state].ends_in_quotes for state in states]
+        size += len(data)
+    return [
+        Crossing(cursor.reader.first_byte if size else None, states[0]),
+        Crossing(first_record, states[1]),
+    ]

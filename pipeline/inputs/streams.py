@@ -1,0 +1,144 @@
+"""A span's bytes: decompressed, in UTF-8, and cut at the ends of lines."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.core.arrays.kernel import Int32s
+from pipeline.core.storage.input_file import InputFile, check_unchanged, open_input
+from pipeline.errors import InputError
+from pipeline.inputs.spans import Span
+
+_STEP = 1 << 16
+# Undecodable bytes become a lone surrogate, which the check of each record then finds.
+codecs.register_error("pipeline.mark", lambda error: ("\udcff", error.end))
+
+
+class BrokenArchiveError(InputError):
+    def __init__(self, file: InputFile, cause: object) -> None:
+        self.reason = f"the {file.compression} data is cut short or damaged ({cause})"
+        super().__init__(f"{file.path}: {self.reason}. Copy the file again.")
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        return InputError, (str(self),)
+
+
+class SpanReader:
+    """Iterates over a span's raw bytes, in chunks that end anywhere."""
+
+    def __init__(self, span: Span, chunk_bytes: int) -> None:
+        self.span = span
+        self.chunk_bytes = chunk_bytes
+        self.first_byte = self.position = span.start
+
+    def __iter__(self) -> Iterator[bytes]:
+        file = self.span.file
+        with open_input(file) as handle:
+            yield from self._inflate(handle) if file.compression else self._read(handle)
+        check_unchanged(file)
+
+    def _read(self, handle: BinaryIO) -> Iterator[bytes]:
+        # Stopping at the listed size leaves what a growing file gains for the next run.
+        end = self.span.file.size if self.span.end is None else self.span.end
+        if self.span.start:
+            handle.seek(self.span.start - 1)
+            self.position -= 1
+            for chunk in _rest_of_line(handle):
+                self.position += len(chunk)
+                if self.position >= end:
+                    return
+            self.first_byte = self.position
+        chunk = b"\n"
+        while self.position < end:
+            if not (chunk := handle.read(min(self.chunk_bytes, end - self.position))):
+                return
+            self.position += len(chunk)
+            yield chunk
+        if not chunk.endswith(b"\n"):
+            yield from _rest_of_line(handle)
+
+    def _inflate(self, handle: BinaryIO) -> Iterator[bytes]:
+        file = self.span.file
+        try:
+            with pa.CompressedInputStream(handle, file.compression) as stream:
+                while chunk := stream.read(self.chunk_bytes):
+                    self.position = handle.tell()
+                    yield chunk
+        except OSError as error:
+            if error.errno:
+                raise
+            raise BrokenArchiveError(file, error) from error
+
+
+def _rest_of_line(handle: BinaryIO) -> Iterator[bytes]:
+    while chunk := handle.readline(_STEP):
+        yield chunk
+        if chunk.endswith(b"\n"):
+            return
+
+
+def as_utf8(chunks: Iterable[bytes], encoding: str, at_start: bool) -> Iterator[bytes]:
+    """Without a byte-order mark. What does not decode comes out as invalid UTF-8."""
+    recoded = iter(chunks) if encoding == "utf-8" else _recode(chunks, encoding)
+    first = next(recoded, b"")
+    return chain([first.removeprefix(codecs.BOM_UTF8) if at_start else first], recoded)
+
+
+def _recode(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    for text in codecs.iterdecode(chunks, encoding, "pipeline.mark"):
+        yield text.encode(errors="surrogatepass")
+
+
+def read_head(file: InputFile, encoding: str = "utf-8", size: int = _STEP) -> bytes:
+    return next(as_utf8(SpanReader(Span(file), size), encoding, at_start=True))
+
+
+def whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes | Iterator[bytes]]:
+    """Runs of whole lines. A line longer than `longest` comes as an iterator over its chunks."""
+    source = iter(chunks)
+    pending: list[bytes] = []
+    size = 0
+
+    def long_line(beginning: list[bytes]) -> Iterator[bytes]:
+        yield from beginning
+        for chunk in source:
+            if end := chunk.find(b"\n") + 1:
+                pending.append(chunk[end:])
+                yield chunk[:end]
+                return
+            yield chunk
+
+    for chunk in source:
+        while chunk:
+            if end := chunk.rfind(b"\n") + 1:
+                lines, pending, size = b"".join([*pending, memoryview(chunk)[:end]]), [], 0
+                yield lines
+            pending.append(chunk[end:])
+            size += len(chunk) - end
+            chunk = b""
+            if size > longest:
+                line = long_line(pending)
+                pending, size = [], 0
+                yield line
+                for _ in line:  # in case the caller gave up on it
+                    pass
+                chunk = pending.pop() if pending else b""
+    if size:
+        yield b"".join(pending)
+
+
+def line_offsets(data: bytes) -> Int32s:
+    """Where each line begins, and where the last one ends."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
+    return np.concatenate([[0], ends, [len(data)]], dtype=np.int32)
+
+
+def lines_before(file: InputFile, position: int) -> int:
+    """How many lines begin before a span does. This reads them all, so it is for errors only."""
+    if position == 0:
+        return 0
+    return sum(chunk.count(b"\n") for chunk in SpanReader(Span(file, 0, position), 1 << 22))

@@ -1,0 +1,67 @@
+"""From a folder to the results of whichever job wrote it."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pipeline.core.storage.layout import SERVICES
+from pipeline.core.storage.snapshot import Snapshot
+from pipeline.core.storage.urls import locate
+from pipeline.errors import UsageError
+
+if TYPE_CHECKING:
+    from pipeline.search.results import Results
+    from pipeline.services.results.routing import ServiceResults
+
+Folder = str | os.PathLike[str]
+Opened = TypeVar("Opened")
+
+_JOBS = {"tfidf": "TFIDF", "services": "Services"}
+
+
+def load(folder: Folder) -> Any:
+    """One whole run from a local or hdfs:// folder: `Results`, or `ServiceResults`."""
+    return _read(folder, lambda run: _services(run) if _is(run, "services") else _corpus(run))
+
+
+def load_corpus(folder: Folder) -> "Results":
+    return _read(folder, _corpus)
+
+
+def load_services(folder: Folder) -> "ServiceResults":
+    return _read(folder, _services)
+
+
+def _read(folder: Folder, open_run: Callable[[Snapshot], Opened]) -> Opened:
+    if not os.fspath(folder).strip():
+        raise UsageError("the folder's name is empty. Name the --out folder of a finished run.")
+    return Snapshot.read(locate(folder), open_run)
+
+
+def _corpus(snapshot: Snapshot) -> "Results":
+    from pipeline.search.results import Results
+
+    _require(snapshot, "tfidf")
+    return Results(snapshot.hold())
+
+
+def _services(snapshot: Snapshot) -> "ServiceResults":
+    from pipeline.services.results.routing import ServiceResults
+
+    _require(snapshot, "services")
+    with snapshot.open(SERVICES) as file:
+        return ServiceResults(snapshot.stats, json.loads(file.read()))
+
+
+def _is(snapshot: Snapshot, job: str) -> bool:
+    return bool(snapshot.stats["job"] == job)
+
+
+def _require(snapshot: Snapshot, job: str) -> None:
+    if not _is(snapshot, job):
+        found = _JOBS.get(snapshot.stats["job"], snapshot.stats["job"])
+        raise UsageError(
+            f"{snapshot.folder.root} holds the results of {found}, "
+            f"and this needs those of {_JOBS[job]}."
+        )

@@ -1,1 +1,0 @@
-"""Posting lists and top-k selection, as pure functions on arrays."""

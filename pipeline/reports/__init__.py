@@ -1,1 +1,0 @@
-"""The `report.html` of each job: one page that needs no network."""

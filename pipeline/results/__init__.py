@@ -1,1 +1,0 @@
-"""Reading a finished run: search, keywords, features, routes and exports."""

@@ -1,0 +1,1 @@
+"""The search index of a TFIDF run, and ranking by it."""

@@ -1,0 +1,66 @@
+"""Building one run's index, safely beside other builders, readers and later runs."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from pipeline.core.step import Engine
+from pipeline.core.storage.input_file import InputFile
+from pipeline.core.storage.location import Location
+from pipeline.core.storage.output import bring
+from pipeline.core.storage.snapshot import Snapshot
+from pipeline.core.storage.workspace import Manifest, Workspace
+from pipeline.search.index_files import FILES, IndexLayout, find_index, manifest_name
+from pipeline.search.invert_scores import invert_scores
+
+_LOCK_POLL_SECONDS = 0.05
+
+
+def build_index(
+    snapshot: Snapshot, home: Location, engine: Engine, workspace: Workspace, force: bool = False
+) -> Manifest[IndexLayout]:
+    """Leave a whole index in `home`. Its manifest comes last, so a crash leaves no index."""
+    with _turn(home):
+        if not force and (manifest := find_index(home, snapshot.stats)):
+            return manifest  # Another process built it meanwhile.
+        for stale in (*Workspace(home).manifests("index"), FILES):
+            (home / stale).remove()
+        workspace.root.remove()
+        try:
+            scores, documents = (
+                [_as_input(snapshot, name, workspace) for name in snapshot.names(folder)]
+                for folder in ("scores", "documents")
+            )
+            layout, files = invert_scores(engine, workspace, scores, documents)
+            bring(workspace.root / FILES, home / FILES)
+        finally:
+            workspace.root.remove()
+        manifest = Manifest("", files, layout)
+        Workspace(home).save(manifest_name(snapshot.stats), manifest)
+        return manifest
+
+
+@contextmanager
+def _turn(home: Location) -> Iterator[None]:
+    with ExitStack() as stack:
+        while True:
+            try:
+                stack.enter_context((home / "lock").lock())
+                break
+            except BlockingIOError:
+                time.sleep(_LOCK_POLL_SECONDS)
+        yield
+
+
+def _as_input(snapshot: Snapshot, name: str, workspace: Workspace) -> InputFile:
+    """The published file. If a later run has replaced it, a copy of what the snapshot holds."""
+    file = snapshot.folder.root / name
+    found = file.stat()
+    if found is None or found.version.size != snapshot.stats["files"][name]:
+        file = workspace.scratch()
+        with snapshot.open(name) as held, file.create() as copy:
+            shutil.copyfileobj(held, copy)
+        found = file.stat()
+        assert found
+    return InputFile.at(file.url, name, found.version)

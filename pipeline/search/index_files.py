@@ -1,0 +1,61 @@
+"""The layout of the search index.
+
+A shard is a stretch of the corpus, short enough for its commonest term's list to fit in memory.
+Its terms are spread over partitions by their hash. A partition is one Arrow file with a row for
+each term, in order of hash: `hash`, `term`, `peak` (the highest score), and the lists `documents`
+and `scores`. Documents are numbered from 0 within their shard.
+"""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from pipeline.core.arrays.interner import stable_hash
+from pipeline.core.storage.codec import digest
+from pipeline.core.storage.location import Location
+from pipeline.core.storage.output import Stats
+from pipeline.core.storage.snapshot import Snapshot
+from pipeline.core.storage.workspace import Manifest, Workspace, is_whole
+
+INDEX_FORMAT = 1
+FILES = "lists"
+
+
+@dataclass(frozen=True)
+class Shard:
+    documents: int
+    parts: list[int]  # of `scores/` and `documents/`
+    first_partition: int
+    partitions: int
+
+
+@dataclass(frozen=True)
+class IndexLayout:
+    format: int
+    shards: list[Shard]
+    part_documents: list[int]
+
+
+def home_of(snapshot: Snapshot) -> Location:
+    return snapshot.folder.of_run("index", snapshot.stats["run"])
+
+
+def partition_file(number: int) -> str:
+    return f"{FILES}/partition-{number}.arrow"
+
+
+def lengths_file(part: int) -> str:
+    """Holds `length`: the Euclidean length of each document's scores, for cosines."""
+    return f"{FILES}/lengths-{part}.arrow"
+
+
+def manifest_name(stats: Stats) -> str:
+    """An index of other files, in another format or by another hash function, is not found."""
+    hashes = stable_hash(pa.array(["a", "a term that is hashed in several pieces"])).tolist()
+    return f"index-{digest(INDEX_FORMAT, hashes, stats['files'])}.json"
+
+
+def find_index(home: Location, stats: Stats) -> Manifest[IndexLayout] | None:
+    """None unless `home` holds a whole index of this run."""
+    manifest = Workspace(home).load(manifest_name(stats), IndexLayout)
+    return manifest if manifest and is_whole(home, manifest.files) else None

@@ -1,0 +1,1 @@
+"""The Services job: from an access log to its application's routes."""

@@ -1,0 +1,1 @@
+"""The Services job's `report.html` and closing summary."""

@@ -1,0 +1,1 @@
+"""Reading a finished Services run: routing and exports."""

@@ -1,0 +1,105 @@
+"""The results of a Services run, and the routing of new URLs by them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.core.arrays.groups import column
+from pipeline.core.arrays.kernel import Int64s
+from pipeline.errors import UsageError
+from pipeline.services.logs.tables import TableParser
+from pipeline.services.logs.urls import DEFAULT_APPLICATION, normalise_hosts
+from pipeline.services.results import nginx, openapi
+from pipeline.services.routes import Matcher
+from pipeline.services.service import Service
+
+
+class ServiceResults:
+    """`services` is the content of `services.json`, and `stats` that of `stats.json`."""
+
+    def __init__(self, stats: Mapping[str, Any], services: list[Service]) -> None:
+        self.stats, self.services = stats, services
+        self._routes: dict[str, list[int]] = defaultdict(list)
+        for index, service in enumerate(services):
+            if not service["catch_all"]:
+                self._routes[service["application"]].append(index)
+
+    def route(self, url: str, application: str | None = None) -> Service | None:
+        """The service of a path or a full URL, or None if it fits no route."""
+        return self.route_many([url], application)[0]
+
+    def route_many(
+        self, urls: Iterable[str], application: str | None = None
+    ) -> list[Service | None]:
+        encoded = pa.array([url.encode(errors="surrogateescape") for url in urls], pa.binary())
+        indices = self.route_indices(encoded, application)
+        return [None if index < 0 else self.services[index] for index in indices.tolist()]
+
+    def route_indices(self, urls: pa.Array, application: str | None = None) -> Int64s:
+        """The place in `services` of each URL's service, or -1."""
+        rows = pa.record_batch({"url": urls})
+        parsed = TableParser("", rows.schema, None, None).parse(rows)
+        hosts = column(parsed.requests, "application")
+        used, host_of = np.unique(hosts.indices.to_numpy(), return_inverse=True)
+        chosen = self._known(application) if application else None
+        names = [chosen or self._application_of(host) for host in hosts.dictionary.take(used)]
+        applications = pa.array(names, pa.string()).take(host_of)
+        paths = column(parsed.requests, "url").dictionary_decode()
+        positions, _ = self._matcher.assign(applications, paths)
+
+        # Each application's run of indices starts with the -1 that stands for no route.
+        runs = [[-1, *self._routes.get(name, [])] for name in names]
+        starts = np.cumsum([1, *map(len, runs)])
+        indices = np.full(len(urls), -1)
+        indices[parsed.kept] = np.concatenate([*runs, [-1]])[starts[host_of] + positions]
+        return indices
+
+    def to_openapi(self, application: str | None = None) -> dict[str, Any]:
+        """An OpenAPI 3 skeleton of the routes."""
+        return openapi.document(self._exported(application), self._takes_any_host)
+
+    def to_nginx(self, application: str | None = None) -> str:
+        """`map` blocks that set `$service` to the template of each request."""
+        return nginx.map_blocks(self._exported(application))
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(
+            {name: [self.services[i]["regex"] for i in own] for name, own in self._routes.items()}
+        )
+
+    @property
+    def _takes_any_host(self) -> bool:
+        return bool(self.stats["settings"]["application"])
+
+    def _application_of(self, host_scalar: pa.Scalar) -> str:
+        host: str = host_scalar.as_py()
+        known = self.stats["delimiters"]
+        if host in known:
+            return host
+        if host == DEFAULT_APPLICATION or self._takes_any_host:
+            candidates: list[str] = list(self._routes or known)
+            if len(candidates) > 1:
+                raise UsageError(
+                    f"A URL names no host, and these results have {len(known)} applications, such "
+                    f"as {candidates[0]}. Give full URLs, or name one with --application."
+                )
+            return candidates[0]
+        # A log that named no hosts could have been this host's.
+        return DEFAULT_APPLICATION
+
+    def _known(self, application: str) -> str:
+        known = self.stats["delimiters"]
+        for name in (application, normalise_hosts(pa.array([application]))[0].as_py()):
+            if name in known:
+                return str(name)
+        examples = ", ".join(list(known)[:10])
+        raise UsageError(f"No application is named {application}. These results have {examples}.")
+
+    def _exported(self, application: str | None) -> list[Service]:
+        names = [self._known(application)] if application else self._routes
+        return [self.services[index] for name in names for index in self._routes.get(name, [])]

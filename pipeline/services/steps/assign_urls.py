@@ -1,0 +1,90 @@
+"""Keyed by route: each URL's service, and each service's figures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.core.arrays.batches import fold
+from pipeline.core.arrays.groups import partition
+from pipeline.core.step import Engine, Record, Reducer, Step
+from pipeline.core.storage.codec import decode, encode
+from pipeline.core.storage.layout import part_name
+from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.services.logs.catalogue import Catalogue, merge_usage
+from pipeline.services.service import Service
+from pipeline.services.steps.learn_routes import read_routes
+
+_HELD_USAGE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Assigned:
+    urls: int
+    files: Files
+
+
+@dataclass(frozen=True)
+class Share:
+    number: int
+    file: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Assign(Step[Share, Assigned]):
+    key: str
+    routes: list[str]
+    partitions: int
+
+    def map(self, share: Share) -> Iterator[Record | Assigned]:
+        assignments, usage = self._catalogue.assign(self.workspace.read_table(share.file))
+        written: Files = {}
+        name = f"{assigned_folder(self.key)}/assignments/{part_name(self.key, share.number)}"
+        with self.workspace.create(name, written) as file:
+            pq.write_table(
+                assignments, file, use_dictionary=["application", "template"], store_schema=False
+            )
+        yield Assigned(len(assignments), written)
+        yield from map(Record._make, partition(usage, usage["owners"].to_numpy() % self.partitions))
+
+    def reduce(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Assigned]:
+        services = self._catalogue.services(fold(merge_usage, tables, _HELD_USAGE_BYTES))
+        written: Files = {}
+        with self.workspace.create(f"{assigned_folder(self.key)}/{number}.json", written) as file:
+            file.write(encode(services))
+        yield Assigned(0, written)
+
+    def reducers(self) -> Sequence[Reducer]:
+        return [Reducer(self.reduce, self.partitions)]
+
+    def size_of(self, share: Share) -> int:
+        return share.size
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return Catalogue(read_routes(self.workspace, self.routes))
+
+
+def assigned_folder(key: str) -> str:
+    return f"services-{key}"
+
+
+def assign_urls(
+    engine: Engine, workspace: Workspace, key: str, urls: Files, routes: Files
+) -> Assigned:
+    step = Assign(workspace, key, list(routes), max(len(urls) // 3, 1))
+    receipts = engine.run(step, [Share(n, *file) for n, file in enumerate(urls.items())])
+    files = {name: size for each in receipts for name, size in each.files.items()}
+    return Assigned(sum(each.urls for each in receipts), files)
+
+
+def read_services(workspace: Workspace, assigned: Assigned) -> list[Service]:
+    """In the order to try them: each application's routes, and then the catch-alls."""
+    numbered: dict[int, Service] = {}
+    for name in assigned.files:
+        if name.endswith(".json"):
+            numbered |= decode((workspace.root / name).read_bytes(), dict[int, Service])
+    return [numbered[n] for n in sorted(numbered, key=lambda n: (numbered[n]["catch_all"], n))]

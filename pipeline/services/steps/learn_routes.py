@@ -1,0 +1,100 @@
+"""Map only: each application's routes, from its sample of URLs and the scores of their parts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pipeline.core.arrays.batches import fold
+from pipeline.core.arrays.groups import column
+from pipeline.core.step import Engine, Step
+from pipeline.core.storage.codec import decode, encode
+from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.services.routes import MAX_SCORED_PARTS, Method, Route, learn_routes
+from pipeline.services.steps.distinct_urls import runs_of
+from pipeline.tfidf.steps.score_files import SCORES_SCHEMA
+
+_HELD_SCORE_BYTES = 16 << 20
+_APPLICATIONS_A_SHARE = 200
+
+
+@dataclass(frozen=True)
+class Learnt:
+    routes: int
+    files: Files  # each with the routes of some applications
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of the applications in a file of samples, every `shares`-th, from `number`."""
+
+    file: str
+    size: int
+    number: int
+    shares: int
+
+
+@dataclass(frozen=True)
+class Learn(Step[Share, Learnt]):
+    folder: str
+    delimiters: dict[str, str]
+    scores: list[str]
+    method: Method
+    rules: list[str]
+
+    def map(self, share: Share) -> Iterator[Learnt]:
+        everyone = runs_of(self.workspace.read_table(share.file), "application")
+        if not (samples := dict(islice(everyone.items(), share.number, None, share.shares))):
+            return
+        scores = self._best_scores(list(samples)) if self.method == "tfidf" else {}
+        no_scores = SCORES_SCHEMA.empty_table()
+        routes = {
+            name: learn_routes(
+                own, self.delimiters[name], scores.get(name, no_scores), self.method, self.rules
+            )
+            for name, own in samples.items()
+        }
+        written: Files = {}
+        name = f"{self.folder}/{share.file.rpartition('/')[2]}-{share.number}.json"
+        with self.workspace.create(name, written) as out:
+            out.write(encode(routes))
+        yield Learnt(sum(map(len, routes.values())), written)
+
+    def size_of(self, share: Share) -> int:
+        return 16 * share.size // share.shares  # Learning is slow for its bytes.
+
+    def _best_scores(self, applications: list[str]) -> dict[str, pa.Table]:
+        wanted = pa.array(applications)
+        own = (rows.filter(pc.is_in(rows["doc"], wanted)) for rows in self._all_scores())
+        return runs_of(fold(_best_of_each, own, _HELD_SCORE_BYTES), "doc")
+
+    def _all_scores(self) -> Iterator[pa.Table]:
+        for name in self.scores:
+            with (self.workspace.root / name).open_arrow() as file:
+                parquet = pq.ParquetFile(file)
+                yield parquet.schema_arrow.empty_table()
+                yield from map(pa.table, parquet.iter_batches(use_threads=False))
+
+
+def _best_of_each(scores: pa.Table) -> pa.Table:
+    scores = scores.sort_by([("doc", "ascending"), ("score", "descending"), ("term", "ascending")])
+    docs = column(scores, "doc").dictionary_encode().indices.to_numpy()
+    return scores.filter(np.arange(len(docs)) - np.searchsorted(docs, docs) < MAX_SCORED_PARTS)
+
+
+def learn(engine: Engine, step: Learn, samples: Files) -> Learnt:
+    shares = len(step.delimiters) // max(len(samples), 1) // _APPLICATIONS_A_SHARE + 1
+    receipts = engine.run(
+        step, [Share(*file, number, shares) for file in samples.items() for number in range(shares)]
+    )
+    files = sorted(file for each in receipts for file in each.files.items())
+    return Learnt(sum(each.routes for each in receipts), dict(files))
+
+
+def read_routes(workspace: Workspace, names: list[str]) -> dict[str, list[Route]]:
+    files = (decode((workspace.root / name).read_bytes(), dict[str, list[Route]]) for name in names)
+    return {application: own for routes in files for application, own in routes.items()}

@@ -1,0 +1,118 @@
+"""Map only: each log file's distinct URLs and their outcomes, kept for later runs to reuse."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from pipeline.core.arrays.batches import in_batches
+from pipeline.core.step import Engine, Progress, Step
+from pipeline.core.storage.codec import digest
+from pipeline.core.storage.input_file import InputFile
+from pipeline.core.storage.workspace import Files
+from pipeline.inputs.parquet_table import row_spans
+from pipeline.inputs.spans import Span, byte_spans, cost_of, group_files
+from pipeline.services.logs import traffic
+from pipeline.services.logs.files import LogReader, LogReading
+from pipeline.services.logs.rejects import Account
+from pipeline.services.logs.rotation import fingerprint, is_same_log
+
+_CHUNK_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Log:
+    """One input file, or one span of it, as it was read."""
+
+    file: InputFile
+    start: int
+    fingerprint: int
+    account: Account
+    files: Files
+
+
+@dataclass(frozen=True)
+class Logs:
+    settings: str  # a key for all but the input
+    logs: list[Log]
+
+    @property
+    def files(self) -> Files:
+        return {name: size for log in self.logs for name, size in log.files.items()}
+
+    @property
+    def account(self) -> Account:
+        return Account.join(log.account for log in self.logs)
+
+
+@dataclass(frozen=True)
+class ParseLogs(Step[list[Span], Log]):
+    reading: LogReading
+    settings: str
+    block_bytes: int
+
+    def map(self, spans: list[Span]) -> Iterator[Progress | Log]:
+        for done, span in enumerate(spans):
+            reader = LogReader(span, self.reading, min(self.block_bytes, _CHUNK_BYTES))
+            name = f"traffic/{digest(self.settings, span.file.key, span.start, span.end)}.arrow"
+            written: Files = {}
+            with (
+                self.workspace.create(name, written) as file,
+                pa.ipc.new_file(file, traffic.SCHEMA) as writer,
+            ):
+                for requests in in_batches(reader, self.block_bytes // 2):
+                    writer.write(traffic.from_requests(requests))
+                    yield Progress((done + reader.share) / len(spans))
+            mark = 0 if span.start else fingerprint(span.file)
+            yield Log(span.file, span.start, mark, reader.account, written)
+
+    def size_of(self, spans: list[Span]) -> int:
+        return sum(
+            cost_of(span.file)
+            if span.file.compression
+            else (span.end or span.file.size) - span.start
+            for span in spans
+        )
+
+
+def read_logs(
+    engine: Engine, step: ParseLogs, files: list[InputFile], earlier: list[Log], split_bytes: int
+) -> Logs:
+    logs = _reuse(files, earlier)
+    unread = {file.key: file for file in files if file.key not in logs}
+    items = []
+    for pack in group_files(engine.reachable(list(unread.values())), split_bytes):
+        if len(pack) == 1:
+            items += [[span] for span in _cut(pack[0], step.reading, split_bytes)]
+        else:
+            items.append([Span(file) for file in pack])
+    spans = defaultdict(list)
+    for span in sorted(engine.run(step, items) if items else [], key=lambda span: span.start):
+        spans[span.file.key].append(span)
+    for key, own in spans.items():
+        whole = Logs(step.settings, own)
+        logs[key] = Log(unread[key], 0, own[0].fingerprint, whole.account, whole.files)
+    return Logs(step.settings, [logs[file.key] for file in files])
+
+
+def _reuse(files: list[InputFile], earlier: list[Log]) -> dict[str, Log]:
+    by_inode = defaultdict(list)
+    for log in earlier:
+        by_inode[log.file.version.inode, log.file.version.modified].append(log)
+    return {
+        file.key: replace(log, file=file)
+        for file in files
+        for log in by_inode[file.version.inode, file.version.modified]
+        if is_same_log(file, log.file, log.fingerprint)
+    }
+
+
+def _cut(file: InputFile, reading: LogReading, split_bytes: int) -> list[Span]:
+    log_format = reading.format_of(file) if cost_of(file) > split_bytes else None
+    if log_format == "parquet":
+        return row_spans(file, split_bytes)
+    # What a W3C or CSV line means depends on the lines before it.
+    if log_format in (None, "w3c", "csv") or "\n".encode(reading.encoding) != b"\n":
+        return [Span(file)]
+    return byte_spans(file, split_bytes)

@@ -1,1 +1,0 @@
-"""The MapReduce steps. They read and write the workspace, and know no engine."""

@@ -1,0 +1,1 @@
+"""The TFIDF job: from documents to the score of each term."""

@@ -1,0 +1,1 @@
+"""The TFIDF job's `report.html` and closing summary."""

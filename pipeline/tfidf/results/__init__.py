@@ -1,0 +1,1 @@
+"""Reading a finished TFIDF run: keywords, features and exports."""

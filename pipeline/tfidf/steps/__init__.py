@@ -1,0 +1,1 @@
+"""The four iterations as MapReduce steps. They know no engine."""

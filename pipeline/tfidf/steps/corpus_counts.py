@@ -1,0 +1,110 @@
+"""Running iteration 1 over a corpus, on just the files that no earlier run has counted."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from pipeline.core.step import Engine
+from pipeline.core.storage.codec import digest
+from pipeline.core.storage.input_file import InputFile
+from pipeline.core.storage.workspace import Files
+from pipeline.inputs.cutting import cut_files
+from pipeline.inputs.spans import Span, group_files
+from pipeline.tfidf.documents.rows import document_columns
+from pipeline.tfidf.steps.parts import Part
+from pipeline.tfidf.steps.reuse import Earlier
+from pipeline.tfidf.steps.term_counts import Counted, CountTerms, Split
+
+
+@dataclass(frozen=True)
+class Rejects:
+    file: str
+    size: int
+    lines_before: int = 0
+
+
+@dataclass(frozen=True)
+class Group:
+    """The counts of one large file, or of one pack of small ones."""
+
+    key: str
+    parts: list[Part]
+    inputs: list[str] = field(default_factory=list)  # each file's key
+    rejects: list[Rejects] = field(default_factory=list)
+    rejected: int = 0
+    is_pack: bool = False
+
+    @property
+    def files(self) -> Files:
+        return {p.file: p.size for p in self.parts} | {r.file: r.size for r in self.rejects}
+
+
+@dataclass(frozen=True)
+class CorpusCounts:
+    settings: str  # a key for all but the input
+    groups: list[Group]
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for group in self.groups for part in group.parts]
+
+    @property
+    def files(self) -> Files:
+        return {name: size for group in self.groups for name, size in group.files.items()}
+
+
+def count_corpus(
+    engine: Engine, step: CountTerms, settings: str, files: list[InputFile], earlier: list[Group]
+) -> CorpusCounts:
+    wanted = {
+        digest(settings, [file.key for file in pack]): pack
+        for pack in group_files(files, step.part_bytes)
+    }
+    groups = {group.key: group for group in earlier}
+    packed = {key: group for group in earlier if group.is_pack for key in group.inputs}
+    missing = {key: pack for key, pack in wanted.items() if key not in groups}
+    unread = [file for pack in missing.values() for file in pack if file.key not in packed]
+    reachable = {file.key: file for file in engine.reachable(unread)}
+    alone = [reachable[p[0].key] for p in missing.values() if len(p) == 1 and p[0].key in reachable]
+    columns = document_columns(step.reading)
+    cut = cut_files(engine, step.workspace, alone, step.reading, columns, step.part_bytes)
+
+    splits = []
+    for key, pack in missing.items():
+        pack = [reachable.get(file.key, file) for file in pack]
+        size = max(sum(file.size for file in pack), 1)
+        if spans := cut.get(pack[0]):
+            splits += [
+                Split(key, n, size // len(spans) + 1, [span]) for n, span in enumerate(spans)
+            ]
+        else:
+            splits.append(
+                Split(key, 0, size, [Span(file) for file in pack], _earlier(pack, packed))
+            )
+    counted = defaultdict(list)
+    for receipt in engine.run(step, splits) if splits else []:
+        counted[receipt.group].append(receipt)
+    groups |= {key: _group(key, pack, counted[key]) for key, pack in missing.items()}
+    return CorpusCounts(settings, [groups[key] for key in wanted])
+
+
+def _earlier(pack: list[InputFile], packed: dict[str, Group]) -> list[Earlier]:
+    found: dict[str, Earlier] = {}
+    for file in pack:
+        if group := packed.get(file.key):
+            if group.key not in found:
+                found[group.key] = Earlier([], group.parts, [each.file for each in group.rejects])
+            found[group.key].files.append(file.name)
+    return list(found.values())
+
+
+def _group(key: str, pack: list[InputFile], spans: list[Counted]) -> Group:
+    """A span numbers its rows and lines from 1, not knowing how many came before it."""
+    parts, rejects = [], []
+    rows = lines = 0
+    for span in sorted(spans, key=lambda span: span.number):
+        parts += [replace(part, rows_before=rows, lines_before=lines) for part in span.parts]
+        rejects += [Rejects(name, size, lines) for name, size in span.rejects.items()]
+        rows += span.rows
+        lines += span.lines
+    rejected = sum(span.rejected for span in spans)
+    return Group(key, parts, [file.key for file in pack], rejects, rejected, len(spans) == 1)

@@ -1,0 +1,156 @@
+"""Iteration 1's output, which all the later iterations read.
+
+A block is some documents' counts, with its own dictionary. A part is a file of blocks. A long
+document has parts to itself, each with one block that holds a share of its terms.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.tfidf.documents.places import Places
+from pipeline.tfidf.text.counts import Counts
+
+_MOST_TERMS = 4 << 20
+
+
+@dataclass(frozen=True)
+class Block:
+    counts: Counts
+    places: Places
+    files: pa.Array  # the names that `places.files` numbers
+    fragment: int | None = None  # which share this is of a long document, from 0
+
+    def take(self, documents: NDArray[Any]) -> "Block":
+        if np.array_equal(documents, np.arange(len(self.places))):
+            return self
+        return Block(self.counts.take_documents(documents), self.places[documents], self.files)
+
+    def names(self, rows_before: int) -> pa.Array:
+        """Each document's id, or else NAME:ROW, or else NAME."""
+        places = self.places
+        if places.ids.null_count == 0:
+            return places.ids
+        rows = pa.array(places.rows + rows_before, mask=places.rows == 0).cast(pa.string())
+        files = self.files.take(places.files)
+        names = pc.binary_join_element_wise(files, rows, ":", null_handling="skip")
+        return pc.coalesce(places.ids, names)
+
+
+@dataclass(frozen=True)
+class Part:
+    file: str
+    size: int
+    documents: int
+    terms: int  # summed over its blocks' dictionaries
+    term_bytes: int
+    has_ids: bool
+    fragment: int | None
+    # In the input file's earlier spans.
+    rows_before: int = 0
+    lines_before: int = 0
+
+
+@dataclass(frozen=True)
+class Source:
+    """A part, with its number in the corpus and the file of any documents to leave out of it."""
+
+    number: int
+    part: Part
+    dropped: str | None = None
+
+
+# Whole documents: one part, or all the parts of a long document.
+Unit = list[Source]
+
+
+def units_of(parts: Iterable[Part], dropped: dict[int, str] | None = None) -> list[Unit]:
+    units: list[Unit] = []
+    for number, part in enumerate(parts):
+        if not part.fragment:
+            units.append([])
+        first = number - len(units[-1])
+        units[-1].append(Source(number, part, (dropped or {}).get(first)))
+    return units
+
+
+def write_parts(
+    workspace: Workspace, prefix: str, blocks: Iterable[Block], part_bytes: int
+) -> Iterator[Part | None]:
+    """Yields each part as it is finished, and None after each block, to show progress by."""
+    source = (block for block in blocks if len(block.places))
+    block = next(source, None)
+    number = 0
+    while block:
+        name = f"{prefix}-{number}.arrow"
+        fragment, schema = block.fragment, _as_row(block).schema
+        written: Files = {}
+        documents = terms = term_bytes = 0
+        has_ids = False
+        with workspace.create(name, written) as file, pa.ipc.new_file(file, schema) as writer:
+            while block and (row := _as_row(block)).schema == schema:
+                writer.write(row)
+                documents += len(block.places)
+                terms += len(block.counts.terms)
+                term_bytes += block.counts.terms.nbytes
+                has_ids |= block.places.ids.null_count < len(block.places)
+                block = row = None
+                yield None
+                block = next(source, None)
+                is_long = fragment is not None or (block and block.fragment is not None)
+                if is_long or file.tell() > part_bytes or terms > _MOST_TERMS:
+                    break
+        yield Part(name, written[name], documents, terms, term_bytes, has_ids, fragment)
+        number += 1
+
+
+def read_blocks(workspace: Workspace, source: Source) -> Iterator[Block]:
+    dropped = np.empty(0, np.int64)
+    if source.dropped:
+        dropped = workspace.read_table(source.dropped)["position"].to_numpy()
+    for row in _rows(workspace, source.part):
+        counts = Counts(*(row[field.name] for field in fields(Counts)))
+        places = Places(*(row[field.name] for field in fields(Places)))
+        block = Block(counts, places, row["file_names"], source.part.fragment)
+        kept = np.flatnonzero(~np.isin(np.arange(len(places)), dropped))
+        dropped = dropped - len(places)
+        if len(kept):
+            yield block.take(kept)
+
+
+def read_dictionaries(
+    workspace: Workspace, source: Source
+) -> Iterator[tuple[pa.Array, NDArray[Any], NDArray[Any]]]:
+    """Each block's terms, with their documents and counts. The postings are not read."""
+    if source.dropped:
+        blocks = (block.counts for block in read_blocks(workspace, source))
+        return ((c.terms, c.term_documents, c.term_counts) for c in blocks)
+    rows = _rows(workspace, source.part, [0, 1, 2])
+    return ((row["terms"], row["term_documents"], row["term_counts"]) for row in rows)
+
+
+def _as_row(block: Block) -> pa.RecordBatch:
+    """One row, in which each cell is a whole array."""
+    arrays = vars(block.counts) | vars(block.places) | {"file_names": block.files}
+    if block.fragment is None:
+        counts = block.counts.counts
+        arrays["counts"] = counts.astype(np.uint16 if counts.max(initial=0) < 1 << 16 else np.int32)
+    return pa.record_batch({k: pa.ListArray.from_arrays([0, len(a)], a) for k, a in arrays.items()})
+
+
+def _rows(
+    workspace: Workspace, part: Part, columns: Sequence[int] = ()
+) -> Iterator[dict[str, Any]]:
+    with (workspace.root / part.file).open_arrow() as file:
+        options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=list(columns) or None)
+        reader = pa.ipc.open_file(file, options=options)
+        for index in range(reader.num_record_batches):
+            row = reader.get_batch(index)
+            arrays = {name: row[name].values for name in row.schema.names}
+            yield {k: a if a.type == pa.string() else a.to_numpy() for k, a in arrays.items()}

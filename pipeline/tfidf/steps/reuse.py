@@ -1,0 +1,91 @@
+"""Copying unchanged files' counts out of an earlier pack, so that they are not read again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.core.storage.workspace import Workspace
+from pipeline.inputs.cursor import Reject
+from pipeline.tfidf.documents.places import Places
+from pipeline.tfidf.steps.parts import Block, Part, Source, read_blocks
+from pipeline.tfidf.steps.rejects import read_rejects
+from pipeline.tfidf.text.counts import Counts
+
+# About this many bytes of prose give one posting.
+_BYTES_A_POSTING = 12
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """An earlier run's pack, and the names of the files in it that have not changed."""
+
+    files: list[str]
+    parts: list[Part]
+    rejects: list[str]
+
+
+def earlier_blocks(workspace: Workspace, earlier: Earlier, names: pa.Array) -> Iterator[Block]:
+    """The unchanged files' documents, with the files numbered as in `names`."""
+    wanted = pa.array(earlier.files, pa.string())
+    for part in earlier.parts:
+        for block in read_blocks(workspace, Source(0, part)):
+            numbers = pc.if_else(pc.is_in(block.files, wanted), pc.index_in(block.files, names), -1)
+            files = numbers.to_numpy().astype(np.int32)[block.places.files]
+            if len(kept := np.flatnonzero(files >= 0)):
+                yield replace(block, places=replace(block.places, files=files), files=names).take(
+                    kept
+                )
+
+
+def earlier_rejects(workspace: Workspace, packs: list[Earlier]) -> Iterator[Reject]:
+    for earlier in packs:
+        files = set(earlier.files)
+        for name in earlier.rejects:
+            yield from (reject for reject in read_rejects(workspace, name) if reject.file in files)
+
+
+def merge_in_file_order(streams: list[Iterator[Block]], block_bytes: int) -> Iterator[Block]:
+    """Merge streams that are each in file order, and have no file in common."""
+    pending: list[Block] = []
+    for blocks in _rounds(streams):
+        fragments = [block for block in blocks if block.fragment is not None]
+        pending += [block for block in blocks if block.fragment is None]
+        size = sum(len(block.counts.numbers) + 5 * len(block.places) for block in pending)
+        if pending and (fragments or size * _BYTES_A_POSTING > block_bytes // 2):
+            yield _merged(pending)
+            pending = []
+        yield from fragments
+    if pending:
+        yield _merged(pending)
+
+
+def _rounds(streams: list[Iterator[Block]]) -> Iterator[list[Block]]:
+    """From each stream, the documents that nothing still unread can come before."""
+    filled = [(block for block in stream if len(block.places)) for stream in streams]
+    heads = {stream: block for stream in filled if (block := next(stream, None))}
+    while heads:
+        frontier = min(block.places.files[-1] for block in heads.values())
+        ready = []
+        for stream, block in list(heads.items()):
+            early = block.places.files <= frontier
+            if not early.any():
+                continue
+            ready.append(block.take(np.flatnonzero(early)))
+            if (
+                following := next(stream, None)
+                if early.all()
+                else block.take(np.flatnonzero(~early))
+            ):
+                heads[stream] = following
+            else:
+                del heads[stream]
+        yield ready
+
+
+def _merged(blocks: list[Block]) -> Block:
+    places = Places.concatenate([block.places for block in blocks])
+    joined = Block(Counts.concatenate([block.counts for block in blocks]), places, blocks[0].files)
+    return joined.take(np.argsort(places.files, kind="stable"))

@@ -1,0 +1,178 @@
+"""Iteration 4, map only: the scores, from n, N, m and D. It writes the result files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.core.arrays.groups import column
+from pipeline.core.arrays.kernel import Floats, Int64s
+from pipeline.core.step import Engine, Step
+from pipeline.core.storage.layout import part_name
+from pipeline.core.storage.workspace import Files
+from pipeline.tfidf.scoring.formulas import Numbers
+from pipeline.tfidf.scoring.highlights import (
+    DOCUMENTS_SHOWN,
+    KEYWORDS_SHOWN,
+    Highlights,
+    Keywords,
+    best,
+)
+from pipeline.tfidf.scoring.pruning import Sieve
+from pipeline.tfidf.scoring.scorer import Scorer
+from pipeline.tfidf.steps.document_frequencies import Frequencies, sums_file
+from pipeline.tfidf.steps.document_lengths import lengths_of
+from pipeline.tfidf.steps.parts import Block, Unit, read_blocks
+from pipeline.tfidf.steps.score_files import DOCUMENTS_SCHEMA, scores_table, scores_writer
+from pipeline.tfidf.text.counts import Counts
+
+
+@dataclass(frozen=True)
+class Share:
+    """A mapper's work: some documents, or one partition of the vocabulary."""
+
+    number: int
+    unit: Unit = field(default_factory=list)
+    documents_shown: int = 0
+    vocabulary: str | None = None
+
+
+@dataclass(frozen=True)
+class Scored:
+    files: Files
+    highlights: Highlights
+    terms: int = 0
+    postings: int = 0
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class ScoredBlock:
+    docs: pa.Array
+    lengths: Int64s
+    counts: Counts
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Score(Step[Share, Scored]):
+    key: str
+    frequencies: str  # iteration 3's folder
+    scorer: Scorer
+    sieve: Sieve
+    largest_m: int
+
+    def map(self, share: Share) -> Iterator[Scored]:
+        if share.vocabulary:
+            yield self._write_terms(share.number, self.workspace.read_table(share.vocabulary))
+        elif len(share.unit) == 1:
+            yield self._write_scores(share, self._score_documents(share.unit))
+        else:
+            yield self._write_scores(share, self._score_long_document(share.unit))
+
+    def size_of(self, share: Share) -> int:
+        return sum(source.part.size for source in share.unit) or 1 << 20
+
+    def _score_documents(self, unit: Unit) -> Iterator[ScoredBlock]:
+        for block, counts, m in self._pruned(unit):
+            lengths = block.counts.lengths()
+            docs = block.names(unit[0].part.rows_before)
+            yield ScoredBlock(docs, lengths, counts, self.scorer.score(counts, m, lengths))
+
+    def _score_long_document(self, unit: Unit) -> Iterator[ScoredBlock]:
+        if unit[0].dropped:
+            return
+        lengths = lengths_of(self.workspace, unit)
+        scored = self.scorer.score_fragments(
+            lambda: (p[1:] for p in self._pruned(unit)), lengths[0]
+        )
+        for (block, counts, _), scores in zip(self._pruned(unit), scored, strict=True):
+            yield ScoredBlock(block.names(unit[0].part.rows_before), lengths, counts, scores)
+
+    def _pruned(self, unit: Unit) -> Iterator[tuple[Block, Counts, Numbers]]:
+        """Each block, the counts of its terms that stay, and their m."""
+        for source in unit:
+            sums = None
+            for block in read_blocks(self.workspace, source):
+                terms = block.counts.terms
+                m = counts = np.empty(0, np.int64)
+                if len(terms):
+                    if sums is None:
+                        sums = self.workspace.read_table(sums_file(self.frequencies, source.number))
+                    m, counts = (each.to_numpy() for each in sums[: len(terms)].columns)
+                    sums = sums[len(terms) :]
+                kept = self.sieve.keeps(terms, m, counts)
+                yield block, block.counts.keep_terms(kept), m[kept]
+
+    def _write_scores(self, share: Share, blocks: Iterator[ScoredBlock]) -> Scored:
+        files: Files = {}
+        documents, keywords = [], list[Keywords]()
+        postings = 0
+        is_long = len(share.unit) > 1
+        name = self._name("scores", share.number)
+        with self.workspace.create(name, files) as file, scores_writer(file) as writer:
+            for block in blocks:
+                if len(block.scores):
+                    writer.write_table(
+                        scores_table(block.docs, block.counts, block.scores), len(block.scores)
+                    )
+                postings += len(block.scores)
+                keywords += _keywords(block, share.documents_shown - len(keywords) * (not is_long))
+                documents.append(
+                    pa.record_batch([block.docs, block.lengths], schema=DOCUMENTS_SCHEMA)
+                )
+        if is_long:
+            documents, keywords = documents[:1], _as_one(keywords)
+        table = pa.Table.from_batches(documents, DOCUMENTS_SCHEMA)
+        files |= self.workspace.write_table(self._name("documents", share.number), table)
+        return Scored(files, Highlights(keywords=keywords), postings=postings, number=share.number)
+
+    def _write_terms(self, number: int, vocabulary: pa.Table) -> Scored:
+        vocabulary = self.sieve.filter(vocabulary)
+        terms, m = column(vocabulary, "term"), vocabulary["documents"].to_numpy()
+        table = vocabulary.append_column("idf", pa.array(self.scorer.idf(m, self.largest_m)))
+        highlights = Highlights.of_terms(terms, m, table["count"].to_numpy(), self.scorer.documents)
+        return Scored(
+            self.workspace.write_table(self._name("terms", number), table), highlights, len(table)
+        )
+
+    def _name(self, folder: str, number: int) -> str:
+        return f"{scores_folder(self.key)}/{folder}/{part_name(self.key, number)}"
+
+
+def scores_folder(key: str) -> str:
+    return f"scores-{key}"
+
+
+def _keywords(block: ScoredBlock, limit: int) -> Iterator[Keywords]:
+    counts = block.counts
+    for index, doc in enumerate(block.docs[: max(limit, 0)].to_pylist()):
+        postings = slice(counts.offsets[index], counts.offsets[index + 1])
+        scores, numbers = block.scores[postings], counts.numbers[postings]
+        top = best(counts.terms, scores, KEYWORDS_SHOWN, numbers)
+        terms = zip(counts.terms.take(numbers[top]).to_pylist(), scores[top].tolist(), strict=True)
+        yield Keywords(doc, int(block.lengths[index]), list(terms))
+
+
+def _as_one(fragments: list[Keywords]) -> list[Keywords]:
+    terms = sorted((t for each in fragments for t in each.terms), key=lambda t: (-t[1], t[0]))
+    return [Keywords(each.doc, each.tokens, terms[:KEYWORDS_SHOWN]) for each in fragments[:1]]
+
+
+def score_corpus(
+    engine: Engine, step: Score, units: list[Unit], frequencies: Frequencies
+) -> Scored:
+    shares = []
+    to_show = DOCUMENTS_SHOWN
+    for number, unit in enumerate(units):
+        shares.append(Share(number, unit, max(to_show, 0)))
+        to_show -= unit[0].part.documents
+    shares += [Share(number, vocabulary=name) for number, name in enumerate(frequencies.vocabulary)]
+    receipts = sorted(engine.run(step, shares), key=lambda receipt: receipt.number)
+    return Scored(
+        {name: size for each in receipts for name, size in each.files.items()},
+        Highlights.merge([each.highlights for each in receipts]),
+        sum(each.terms for each in receipts),
+        sum(each.postings for each in receipts),
+    )

@@ -1,0 +1,116 @@
+"""Iteration 1: n, for each term of each document.
+
+A mapper sees whole documents, so it does all the summing itself, and nothing is shuffled.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from pipeline.core.step import Progress, Step
+from pipeline.core.storage.workspace import Files
+from pipeline.inputs.cursor import Cursor, NoDocumentError
+from pipeline.inputs.reading import Reading
+from pipeline.inputs.spans import Span
+from pipeline.tfidf.documents.places import Documents, LongDocument, Places
+from pipeline.tfidf.documents.reader import read_documents
+from pipeline.tfidf.steps.parts import Block, Part, write_parts
+from pipeline.tfidf.steps.rejects import RejectsWriter
+from pipeline.tfidf.steps.reuse import Earlier, earlier_blocks, earlier_rejects, merge_in_file_order
+from pipeline.tfidf.text.analyser import Analyser, analyser_for
+from pipeline.tfidf.text.analysis import Analysis
+from pipeline.tfidf.text.tally import Tally, count_long_text, expansion
+
+_CHUNK_BYTES = 512 << 10
+
+
+@dataclass(frozen=True)
+class Split:
+    """One span of a large file, or a pack of small files, some perhaps counted before."""
+
+    group: str
+    number: int
+    size: int
+    spans: list[Span]
+    earlier: list[Earlier] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Counted:
+    group: str
+    number: int
+    parts: list[Part]
+    rows: int
+    lines: int
+    rejects: Files
+    rejected: int
+
+
+@dataclass(frozen=True)
+class CountTerms(Step[Split, Counted]):
+    reading: Reading
+    analysis: Analysis
+    block_bytes: int
+    part_bytes: int
+
+    def map(self, split: Split) -> Iterator[Progress | Counted]:
+        prefix = f"counts/{split.group}-{split.number}"
+        analyser = analyser_for(self.analysis)
+        longest = max(self.block_bytes // expansion(analyser) // 8, 1)
+        names = pa.array([span.file.name for span in split.spans], pa.string())
+        reused = {name for earlier in split.earlier for name in earlier.files}
+        with RejectsWriter(self.workspace, f"{prefix}.jsonl") as rejects:
+            rejects.extend(earlier_rejects(self.workspace, split.earlier))
+            cursors = [
+                Cursor(span, number, self.reading, min(_CHUNK_BYTES, longest), rejects.add)
+                for number, span in enumerate(split.spans)
+                if span.file.name not in reused
+            ]
+            counted = count_documents(
+                read_documents(cursors, longest), analyser, names, self.block_bytes
+            )
+            copied = [earlier_blocks(self.workspace, earlier, names) for earlier in split.earlier]
+            blocks = (
+                merge_in_file_order([counted, *copied], self.block_bytes) if copied else counted
+            )
+            parts = []
+            for part in write_parts(self.workspace, prefix, blocks, self.part_bytes):
+                parts += [part] if part else []
+                yield Progress(sum(c.reader.position - c.span.start for c in cursors) / split.size)
+        rows, lines = sum(c.rows for c in cursors), sum(c.lines for c in cursors)
+        yield Counted(split.group, split.number, parts, rows, lines, rejects.written, rejects.count)
+
+    def size_of(self, split: Split) -> int:
+        return split.size
+
+
+def count_documents(
+    documents: Iterable[Documents | LongDocument],
+    analyser: Analyser,
+    files: pa.Array,
+    block_bytes: int,
+) -> Iterator[Block]:
+    tally = Tally(analyser, block_bytes)
+    places: list[Places] = []
+
+    def finish_block() -> Iterator[Block]:
+        if places:
+            gathered = Places.concatenate(places)
+            places.clear()
+            yield Block(tally.take_counts(), gathered, files)
+
+    for found in documents:
+        if isinstance(found, Documents):
+            tally.add(found.texts)
+            places.append(found.places)
+            if tally.is_full:
+                yield from finish_block()
+            continue
+        yield from finish_block()
+        try:
+            for fragment, counts in enumerate(count_long_text(analyser, found.pieces, block_bytes)):
+                yield Block(counts, found.places, files, fragment)
+        except NoDocumentError:
+            continue
+    yield from finish_block()
