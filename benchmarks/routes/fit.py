@@ -30,7 +30,6 @@ from benchmarks.routes.sets import PARAMETER, SETS, Request, as_list, read_set, 
 from benchmarks.routes.specs import Spec, load_specs
 from benchmarks.routes.styles import Styles
 from benchmarks.routes.vocabulary import count_lexicon, usage_by_vendor
-from pipeline.services import routes
 from pipeline.services.routes.classifiers import NETWORKS, Forest, Network, squashed
 from pipeline.services.routes.context_features import FEATURES, Context, node_features
 from pipeline.services.routes.files import holds_file_tree
@@ -39,6 +38,7 @@ from pipeline.services.routes.lexicon import FITTED, Lexicon
 from pipeline.services.routes.noise import real_rows
 from pipeline.services.routes.part_features import ROOT, pair_features
 from pipeline.services.routes.shapes import VALUE, Shape, shapes_of
+from pipeline.services.routes.summary import summarise
 from pipeline.services.routes.tree import Node
 
 FOLDS = 8
@@ -72,7 +72,7 @@ def fold_of(vendor: str) -> int:
 
 def labelled(requests: Counter[Request], fold: int, weight: float, lexicon: Lexicon) -> Example:
     templates = {r.url.partition("?")[0].removesuffix("/"): r.template for r in requests}
-    rows = real_rows(routes.summarise(url_table(requests)))
+    rows = real_rows(summarise(url_table(requests)))
     dynamic = {}
     for shape in shapes_of(rows, "/", lexicon):
         pieces = [

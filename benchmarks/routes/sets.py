@@ -10,8 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.routes.score import Score, score
-from pipeline.services import routes
+from pipeline.services.routes.delimiters import cut_parts, find_delimiter
 from pipeline.services.routes.judge import Judge
+from pipeline.services.routes.learn import learn_routes
+from pipeline.services.routes.matcher import Matcher
+from pipeline.services.routes.model import HTTP_METHODS, MAX_SCORED_PARTS, URL_SCHEMA, Method
+from pipeline.services.routes.queries import trim_queries
+from pipeline.services.routes.summary import summarise
 
 SETS = Path(__file__).resolve().parents[3] / "shared" / "data" / "routes"
 PARAMETER = re.compile(r"\{([^{}]*)\}")
@@ -35,8 +40,8 @@ def as_list(requests: Counter[Request]) -> Counter[Request]:
 
 
 def url_table(requests: Counter[Request]) -> pa.Table:
-    bits = {method: 1 << bit for bit, method in enumerate(routes.HTTP_METHODS)}
-    urls = routes.trim_queries(pa.array([request.url for request in requests])).to_pylist()
+    bits = {method: 1 << bit for bit, method in enumerate(HTTP_METHODS)}
+    urls = trim_queries(pa.array([request.url for request in requests])).to_pylist()
     counts: Counter[str] = Counter()
     methods: Counter[str] = Counter()
     for url, (request, count) in zip(urls, requests.items(), strict=True):
@@ -44,31 +49,29 @@ def url_table(requests: Counter[Request]) -> pa.Table:
         methods[url] |= bits.get(request.method, 0)
     zeros = [0] * len(counts)
     columns = [[""] * len(counts), list(counts), list(counts.values()), list(methods.values())]
-    return pa.table([*columns, zeros, zeros], schema=routes.URL_SCHEMA)
+    return pa.table([*columns, zeros, zeros], schema=URL_SCHEMA)
 
 
 def part_scores(urls: pa.ChunkedArray, delimiter: str) -> pa.Table:
     """What the four iterations give for one application: its idf is 1."""
-    counted = routes.cut_parts(urls, delimiter).flatten().value_counts()
+    counted = cut_parts(urls, delimiter).flatten().value_counts()
     counts = counted.field("counts")
     share = pc.divide(counts.cast(pa.float64()), pc.sum(counts))
     scores = pa.table({"term": counted.field("values"), "count": counts, "score": share})
-    return scores.sort_by([("score", "descending"), ("term", "ascending")])[
-        : routes.MAX_SCORED_PARTS
-    ]
+    return scores.sort_by([("score", "descending"), ("term", "ascending")])[:MAX_SCORED_PARTS]
 
 
 def predict(
-    requests: Counter[Request], method: routes.Method = "evidence", judge: Judge | None = None
+    requests: Counter[Request], method: Method = "evidence", judge: Judge | None = None
 ) -> dict[str, str]:
     """Each URL's template."""
     table = url_table(requests)
-    summary = routes.summarise(table)
-    delimiter = routes.find_delimiter(summary)
+    summary = summarise(table)
+    delimiter = find_delimiter(summary)
     scores = part_scores(table["url"], delimiter) if method == "tfidf" else None
-    found = routes.learn_routes(summary, delimiter, scores, method, judge=judge)
+    found = learn_routes(summary, delimiter, scores, method, judge=judge)
     urls = [request.url for request in requests]
-    matcher = routes.Matcher({"": [route.regex for route in found]})
+    matcher = Matcher({"": [route.regex for route in found]})
     places, _ = matcher.assign(pa.array([""] * len(urls)), pa.array(urls))
     templates = [*(route.template for route in found), "{unmatched}"]
     return {url: templates[place] for url, place in zip(urls, places.tolist(), strict=True)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pipeline.core.arrays.kernel import Int64s
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.errors import InputError
 from pipeline.inputs.cursor import Cursor
 

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -14,7 +14,7 @@ from pipeline.inputs.cursor import ENCODING_FIX, first_fault, is_binary
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.streams import read_head
 
-_SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|"
 # With one column, every comma is text.
 _NO_SEPARATOR = "\x01"
 _MOST_TITLE_ROWS = 50
@@ -33,15 +33,13 @@ def read_header(file: InputFile, reading: Reading, wanted: Sequence[Column]) -> 
     head = read_head(file, reading.encoding)
     if is_binary(head) or not head.strip():
         return None
-    lines = io.StringIO(head.decode(errors="surrogateescape"), newline="").readlines()
-    candidates = [h for each in _SEPARATORS for h in _candidates(lines, each, reading.quotes)]
-    named = [h for h in candidates if any(_names(wanted[0], name) for name in h.names)]
-    # The first row to name the column; failing that, the likeliest header, for the message.
-    header = min(named, key=lambda h: (h.lines, -len(h.names)), default=None) or max(
-        candidates, key=lambda h: (len(h.names), -h.lines), default=Header(",", [], 0, 1)
-    )
+
+    def has_column(names: list[str]) -> bool:
+        return any(wanted[0].find([name]) is not None for name in names)
+
+    header = find_header(head, has_column, reading.quotes)
     where = f"{file.path}:{header.lines}"
-    if not named and first_fault(head[: header.size]) is not None:
+    if not has_column(header.names) and first_fault(head[: header.size]) is not None:
         raise InputError(f"{where}: not {reading.encoding} text. {ENCODING_FIX}.")
     find_columns(wanted, header.names, where)
     if len(header.names) == 1:
@@ -49,8 +47,14 @@ def read_header(file: InputFile, reading: Reading, wanted: Sequence[Column]) -> 
     return header
 
 
-def _names(column: Column, name: str) -> bool:
-    return column.find([name]) is not None
+def find_header(head: bytes, is_wanted: Callable[[list[str]], bool], quotes: bool = True) -> Header:
+    """The first row with the wanted names; failing that, the likeliest header, for a message."""
+    lines = io.StringIO(head.decode(errors="surrogateescape"), newline="").readlines()
+    candidates = [header for each in SEPARATORS for header in _candidates(lines, each, quotes)]
+    named = [header for header in candidates if is_wanted(header.names)]
+    return min(named, key=lambda h: (h.lines, -len(h.names)), default=None) or max(
+        candidates, key=lambda h: (len(h.names), -h.lines), default=Header(",", [], 0, 1)
+    )
 
 
 def _candidates(lines: list[str], separator: str, quotes: bool) -> Iterator[Header]:

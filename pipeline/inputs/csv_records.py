@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.core.arrays.bits import bytes_between, low_bits, trailing_zeros, without_lowest_bit
-from pipeline.core.arrays.kernel import Bools, Bytes, Int32s, kernel
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s
+from pipeline.core.arrays.kernel import kernel
 from pipeline.core.arrays.strings import padded
 
 _QUOTE, _LF, _CR = b'"\n\r'

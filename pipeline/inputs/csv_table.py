@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from pipeline.core.arrays.dtypes import Bools, Int32s
 from pipeline.core.arrays.groups import column
-from pipeline.core.arrays.kernel import Bools, Int32s
 from pipeline.core.arrays.strings import flags, joined, pack
 from pipeline.errors import InputError
 from pipeline.inputs.columns import Column, Rows, find_columns

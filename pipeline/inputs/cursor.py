@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from pipeline.core.arrays.kernel import Bools, Int32s, Int64s
+from pipeline.core.arrays.dtypes import Bools, Int32s, Int64s
 from pipeline.core.arrays.strings import is_utf8
 from pipeline.errors import InputError
 from pipeline.inputs.reading import Reading

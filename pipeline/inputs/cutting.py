@@ -1,8 +1,10 @@
 """Cutting large files into spans that mappers can read side by side."""
 
+import codecs
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from pipeline.core.step import Engine, Step
 from pipeline.core.storage.input_file import InputFile
@@ -14,6 +16,8 @@ from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.parquet_table import row_spans
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.spans import Span, byte_spans, spans_between
+
+CutAt = Literal["rows", "lines"] | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,16 @@ class ScanQuotes(Step[CsvSpan, Crossed]):
         return item.span.size
 
 
+def cut_file(
+    file: InputFile, cut_at: CutAt, encoding: str, split_bytes: int, first_cut: int = 0
+) -> list[Span]:
+    if cut_at == "rows":
+        return row_spans(file, split_bytes)
+    if cut_at == "lines" and "\n".encode(encoding) == b"\n":
+        return byte_spans(file, split_bytes, first_cut)
+    return [Span(file)]
+
+
 def cut_files(
     engine: Engine,
     workspace: Workspace,
@@ -48,26 +62,20 @@ def cut_files(
     columns: Sequence[Column],
     split_bytes: int,
 ) -> dict[InputFile, list[Span]]:
-    spans = {file: [Span(file)] for file in files}
-    quoted = []
+    """Like `cut_file`, but also cuts CSV and TSV files, between their records."""
+    spans, quoted = {}, []
     for file in files:
-        kind = reading.format_of(file)
-        if kind == "parquet":
-            spans[file] = row_spans(file, split_bytes)
-        elif file.size <= split_bytes or "\n".encode(reading.encoding) != b"\n":
-            continue
-        elif kind == "jsonl" or (kind == "text" and reading.unit == "line"):
-            spans[file] = byte_spans(file, split_bytes)
-        elif (
-            kind != "text"
-            and reading.encoding == "utf-8"
-            and (header := read_header(file, reading, columns))
-        ):
-            spans[file] = byte_spans(file, split_bytes, first_cut=header.size + 3)  # 3 for a BOM
-            if reading.quotes and len(spans[file]) > 1:
-                quoted += [CsvSpan(span, header) for span in spans[file]]
+        kind, header = reading.format_of(file), None
+        if kind in ("csv", "tsv") and file.size > split_bytes and reading.encoding == "utf-8":
+            header = read_header(file, reading, columns)
+        has_lines = header or kind == "jsonl" or (kind == "text" and reading.unit == "line")
+        cut_at: CutAt = "rows" if kind == "parquet" else "lines" if has_lines else None
+        first_cut = header.size + len(codecs.BOM_UTF8) if header else 0
+        spans[file] = cut_file(file, cut_at, reading.encoding, split_bytes, first_cut)
+        if header and reading.quotes and len(spans[file]) > 1:
+            quoted += [CsvSpan(span, header) for span in spans[file]]
     scanned = defaultdict(list)
-    for crossed in engine.run(ScanQuotes(workspace), quoted) if quoted else []:
+    for crossed in engine.run(ScanQuotes(workspace), quoted):
         scanned[crossed.span.file].append(crossed)
     return spans | {
         file: spans_between(file, _record_starts(each)) for file, each in scanned.items()

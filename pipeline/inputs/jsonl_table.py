@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
+from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import column
-from pipeline.core.arrays.kernel import Bools
 from pipeline.core.arrays.strings import flags, joined, pack
 from pipeline.inputs.columns import Column, Rows
 from pipeline.inputs.cursor import Cursor

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from pipeline.core.arrays.kernel import Int32s
+from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.storage.input_file import InputFile, check_unchanged, open_input
 from pipeline.errors import InputError
 from pipeline.inputs.spans import Span

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import platformdirs
 
-from pipeline.core.storage.codec import digest
+from pipeline.core.keys import digest
 from pipeline.core.storage.local import Local
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.snapshot import Snapshot

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.core.arrays.best import best_in_runs
+from pipeline.core.arrays.dtypes import Floats, Int32s, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.interner import stable_hash
-from pipeline.core.arrays.kernel import Floats, Int32s, Int64s
 from pipeline.core.arrays.lookup import find_terms
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.core.storage.local import Local

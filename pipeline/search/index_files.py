@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from pipeline.core.arrays.interner import stable_hash
-from pipeline.core.storage.codec import digest
+from pipeline.core.keys import digest
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.output import Stats
 from pipeline.core.storage.snapshot import Snapshot

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.arrays.groups import column, reduce_runs
 from pipeline.core.arrays.interner import intern, stable_hash
-from pipeline.core.arrays.kernel import Int32s
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.input_file import InputFile

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Floats
 from pipeline.core.arrays.groups import column
-from pipeline.core.arrays.kernel import Floats
 from pipeline.search.homes import open_index
 from pipeline.search.index import Index, Ranking
 from pipeline.tfidf.results import keywords

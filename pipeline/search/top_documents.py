@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.core.arrays.best import gather_best
+from pipeline.core.arrays.dtypes import Floats, Int32s, Int64s
 from pipeline.core.arrays.groups import reduce_runs
-from pipeline.core.arrays.kernel import Floats, Int32s, Int64s, inline, kernel
+from pipeline.core.arrays.kernel import inline, kernel
 from pipeline.core.arrays.strings import offsets_of
 
 # Sums and bounds round differently, so the floor is set a hair low.

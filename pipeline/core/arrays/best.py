@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pipeline.core.arrays.kernel import Floats, Int32s, inline, kernel
+from pipeline.core.arrays.dtypes import Floats, Int32s
+from pipeline.core.arrays.kernel import inline, kernel
 from pipeline.core.arrays.strings import offsets_of
 
 

@@ -1,6 +1,6 @@
 """Processor instructions for kernels. Each body says what `compiler` emits in its place."""
 
-from pipeline.core.arrays.kernel import Bytes
+from pipeline.core.arrays.dtypes import Bytes
 
 # Kernels may read this far past the bytes that they are given.
 PADDING = 64

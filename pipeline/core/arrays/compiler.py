@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from pipeline.core.arrays import bits
-from pipeline.core.arrays.kernel import ELEMENTS
+from pipeline.core.arrays.dtypes import ELEMENTS
 
 _WORD = ir.IntType(64)
 _WINDOW = ir.VectorType(ir.IntType(8), 64)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pipeline.core.arrays.kernel import Int32s, Int64s
+from pipeline.core.arrays.dtypes import Int32s, Int64s
 from pipeline.core.arrays.strings import offsets_of
 
 

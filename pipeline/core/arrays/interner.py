@@ -8,7 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.core.arrays.bits import PADDING, load_word, low_bits, mix, store_word
-from pipeline.core.arrays.kernel import Bytes, Int32s, Int64s, inline, kernel
+from pipeline.core.arrays.dtypes import Bytes, Int32s, Int64s
+from pipeline.core.arrays.kernel import inline, kernel
 from pipeline.core.arrays.strings import pack, unpack
 
 # A string's key is two words. Up to this length they are the string itself, and its length.

@@ -22,14 +22,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import platformdirs
-from numpy.typing import NDArray
 
-Bytes = NDArray[np.uint8]
-Bools = NDArray[np.bool_]
-Int32s = NDArray[np.int32]
-Int64s = NDArray[np.int64]
-Floats = NDArray[np.float64]
-ELEMENTS = {Bytes: "u1", Bools: "?", Int32s: "i4", Int64s: "i8", Floats: "f8"}
+from pipeline.core.arrays.dtypes import ELEMENTS
 
 Arguments = ParamSpec("Arguments")
 Function = TypeVar("Function", bound=Callable[..., Any])

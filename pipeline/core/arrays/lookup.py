@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Int32s, Int64s
 from pipeline.core.arrays.groups import run_positions
-from pipeline.core.arrays.kernel import Int32s, Int64s
 from pipeline.core.arrays.strings import flags
 
 

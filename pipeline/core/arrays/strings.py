@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.core.arrays.bits import PADDING
-from pipeline.core.arrays.kernel import Bools, Bytes, Int32s
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s
 
 
 def padded(data: Any) -> Bytes:

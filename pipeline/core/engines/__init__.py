@@ -2,8 +2,8 @@
 
 from pipeline.core.engines.embedded import EmbeddedEngine
 from pipeline.core.engines.monitor import Monitor
+from pipeline.core.keys import digest
 from pipeline.core.step import Engine
-from pipeline.core.storage.codec import digest
 from pipeline.core.storage.layout import PRIVATE
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.output import OutputFolder

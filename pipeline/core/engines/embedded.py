@@ -35,6 +35,8 @@ class EmbeddedEngine:
         return files
 
     def run(self, step: Step[Item, Receipt], items: Sequence[Item]) -> list[Receipt]:
+        if not items:
+            return []
         sizes = np.array([step.size_of(item) for item in items], float)
         total = int(sizes.sum())
         reducers = step.reducers()

@@ -1,6 +1,5 @@
-"""Dataclasses as JSON, and the keys that name stored work."""
+"""Dataclasses as JSON."""
 
-import hashlib
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,10 +18,6 @@ def encode(value: object) -> bytes:
 def decode(data: bytes | str, kind: type[Value]) -> Value:
     """Raises ValueError unless the JSON fits `kind`."""
     return msgspec.json.decode(data, type=kind, dec_hook=lambda _, url: locate(url))
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(encode(values)).hexdigest()[:16]
 
 
 def _url_of(location: Any) -> str:

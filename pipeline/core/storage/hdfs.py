@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, Self
 
 import pyarrow as pa
 
+from pipeline.core.keys import digest
 from pipeline.core.storage import hdfs_lock
-from pipeline.core.storage.codec import digest
 from pipeline.core.storage.hdfs_client import connect, explained, library
 from pipeline.core.storage.hdfs_streams import HdfsReader, HdfsWriter
 from pipeline.core.storage.location import Entry, Location, Version
@@ -86,7 +86,7 @@ class Hdfs(Location):
             self._client.delete(self.path, recursive=True)
 
     def lock(self) -> AbstractContextManager[None]:
-        return hdfs_lock.hold(self)
+        return hdfs_lock.hold(self, Hdfs.is_being_written)
 
 
 class Excerpt(Hdfs):

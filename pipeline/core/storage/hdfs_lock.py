@@ -15,15 +15,15 @@ import random
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
-from pipeline.core.storage.codec import digest
+from pipeline.core.keys import digest
+from pipeline.core.storage.location import Location
 
-if TYPE_CHECKING:
-    from pipeline.core.storage.hdfs import Hdfs
+File = TypeVar("File", bound=Location)
 
 # Two that arrive together both stand back, and then try again at different times.
 _TRIES = 3
@@ -31,17 +31,17 @@ _PAUSE_SECONDS = 0.1, 0.4
 
 
 @contextmanager
-def hold(folder: "Hdfs") -> Iterator[None]:
+def hold(folder: File, is_being_written: Callable[[File], bool]) -> Iterator[None]:
     for _ in range(_TRIES):
         with ExitStack() as stack:
-            if _contend(folder, stack):
+            if _contend(folder, is_being_written, stack):
                 yield
                 return
         time.sleep(random.uniform(*_PAUSE_SECONDS))
     raise BlockingIOError(errno.EAGAIN, "held by another run", folder.url)
 
 
-def _contend(folder: "Hdfs", stack: ExitStack) -> bool:
+def _contend(folder: File, is_being_written: Callable[[File], bool], stack: ExitStack) -> bool:
     try:
         token = stack.enter_context(_local_token(folder.url))
     except BlockingIOError:
@@ -49,7 +49,7 @@ def _contend(folder: "Hdfs", stack: ExitStack) -> bool:
     stack.callback((folder / token).remove)
     stack.enter_context((folder / token).create())
     for other in (folder / entry.name for entry in folder.entries() if entry.name != token):
-        if other.is_being_written():
+        if is_being_written(other):
             return False
         other.remove()
     return True

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from pipeline.core.engines import ENGINES, workspace_for
+from pipeline.core.keys import digest
 from pipeline.core.step import Engine
-from pipeline.core.storage.codec import decode, digest, encode
+from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.input_file import InputFile, readable
 from pipeline.core.storage.layout import FORMAT
 from pipeline.core.storage.output import OutputFolder

@@ -7,12 +7,13 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, sum_by_key
 from pipeline.core.arrays.interner import intern
-from pipeline.core.arrays.kernel import Int64s
 from pipeline.services.logs import outcomes, traffic
 from pipeline.services.logs.traffic import Tallies
-from pipeline.services.routes import Matcher, Route
+from pipeline.services.routes.matcher import Matcher
+from pipeline.services.routes.model import Route
 from pipeline.services.service import UNMATCHED, UNMATCHED_NAME, Parameter, Service
 
 CATCH_ALL = Route(UNMATCHED, UNMATCHED_NAME, "^.*$")

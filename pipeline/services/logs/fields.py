@@ -10,7 +10,9 @@ from functools import cache
 import numpy as np
 
 from pipeline.core.arrays.bits import PADDING, bytes_between, trailing_zeros
-from pipeline.core.arrays.kernel import Bytes, Int32s, Int64s, inline, kernel
+from pipeline.core.arrays.dtypes import Bytes, Int32s, Int64s
+from pipeline.core.arrays.kernel import inline, kernel
+from pipeline.core.arrays.keywords import ABSENT, keyword_table, value_of, with_byte
 from pipeline.services.logs.names import METHOD, NAMES, RANKS, ROLES, UNNAMED, URL, Name, fold
 
 START, END, RANK = range(3)
@@ -118,50 +120,30 @@ def split_request_lines(data: Bytes, spans: Int32s, count: int) -> int:
     return count
 
 
-# Kernels know a name by its hash, which they can extend from a parent key to a nested one.
-_HASH_MASK = (1 << 54) - 1
-_SLOTS = 1021
-
-
-@inline
-def add_to_hash(value: int, byte: int) -> int:
-    return (value * 257 + byte) & _HASH_MASK
-
-
 @inline
 def hash_name(value: int, data: Bytes, start: int, end: int) -> int:
     """Fold a name as `names.fold` does, and add it to the hash `value`."""
     for at in range(start, end):
         byte = data[at]
         if byte != UNDERSCORE and byte != DASH and byte != SPACE and byte != COLON:
-            value = add_to_hash(value, byte | _CASE_BIT)
+            value = with_byte(value, byte | _CASE_BIT)
     return value
 
 
 @cache
 def name_table(url_key: str | None = None) -> Int64s:
-    """An open-addressed table of each name's hash, rank and role."""
+    """Each name's rank and role, for `look_up`."""
     ranked = [(rank, n) for rank, n in enumerate(NAMES) if not (url_key and n.role == URL)]
     if url_key:
         ranked.insert(0, (RANKS["url"], Name(fold(url_key), URL)))
-    table = np.zeros((_SLOTS, 3), np.int64)
-    for rank, name in ranked:
-        value = 0
-        for byte in name.spelling.encode():
-            value = add_to_hash(value, byte | _CASE_BIT)
-        place = value % _SLOTS
-        while table[place, 0]:
-            place = (place + 1) % _SLOTS
-        table[place] = value, rank, name.role
-    return table
+    return keyword_table(
+        (bytes(byte | _CASE_BIT for byte in name.spelling.encode()), rank * ROLES + name.role)
+        for rank, name in ranked
+    )
 
 
 @inline
 def look_up(table: Int64s, name_hash: int) -> tuple[int, int]:
     """The rank and role of a name, or `UNNAMED`."""
-    place = name_hash % _SLOTS
-    while table[3 * place]:
-        if table[3 * place] == name_hash:
-            return table[3 * place + 1], table[3 * place + 2]
-        place = (place + 1) % _SLOTS
-    return UNNAMED, 0
+    found = value_of(table, name_hash)
+    return (UNNAMED, 0) if found == ABSENT else (found // ROLES, found % ROLES)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Floats
+from pipeline.core.arrays.dtypes import Floats
 from pipeline.core.arrays.strings import flags
 from pipeline.services.logs.names import MILLISECONDS
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from pipeline.core.arrays.kernel import Bools, Bytes, Int32s
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s
 from pipeline.services.logs import names
 from pipeline.services.logs.fields import (
     QUOTE,

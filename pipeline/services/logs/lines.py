@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from pipeline.core.arrays.kernel import Bools, Bytes, Int32s
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s
 from pipeline.core.arrays.strings import padded
 from pipeline.services.logs import layouts
 from pipeline.services.logs.fields import empty_spans, line_bounds

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Floats, Int64s
+from pipeline.core.arrays.dtypes import Floats, Int64s
 from pipeline.services.service import Figures
 
 # A method is the client's own text, so only these are ever shown.

@@ -1,10 +1,9 @@
 """Telling a log's format from its first lines."""
 
-import csv
 import re
 from collections import Counter
-from itertools import takewhile
 
+from pipeline.inputs.csv_header import SEPARATORS, find_header
 from pipeline.services.logs import names
 
 LINE_FORMATS = ("combined", "w3c", "alb", "elb", "envoy", "json", "list")
@@ -21,8 +20,8 @@ _SHAPES = {
     "list": re.compile(r'"?(?:[A-Za-z]+\s+)?(?:/|\w+[./?:|;_-]\S|\w+/)\S*(?: HTTP/[\d.]+"?)?$'),
 }
 _FIELDS_DIRECTIVE = re.compile(r"#\s*fields:", re.IGNORECASE)
-_SEPARATORS = ",;\t|"
-_LINES_TRIED, _HEADER_LINES, _LONGEST_TRIED = 100, 20, 16_384
+_BARE_URL = re.compile(rb"(?<![^\r\n])[ \t]*(?:/|https?:)")
+_LINES_TRIED, _LONGEST_TRIED = 100, 16_384
 
 
 def recognise(head: bytes, url_column: str | None = None, says_csv: bool = False) -> str | None:
@@ -45,19 +44,14 @@ def recognise(head: bytes, url_column: str | None = None, says_csv: bool = False
 
 
 def table_header(head: bytes, url_column: str | None) -> list[str]:
-    """The cells of the widest row that names a URL column, else of the widest row."""
-    lines = _lines(head)[:_HEADER_LINES]
-    rows = [
-        next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        for line in takewhile(lambda line: not line.startswith(("/", "http:", "https:")), lines)
-        for separator in _SEPARATORS
-    ]
-    named = [row for row in rows if names.URL in names.choose(row, url_column)]
-    return max(named or rows, key=len, default=[])
+    """The names of a CSV log's columns. Nothing below a bare URL is a header."""
+    above_urls = _BARE_URL.split(head, maxsplit=1)[0]
+    header = find_header(above_urls, lambda row: names.URL in names.choose(row, url_column))
+    return [name.encode(errors="replace").decode() for name in header.names]
 
 
 def _has_separator(line: str) -> bool:
-    return any(separator in line for separator in _SEPARATORS)
+    return any(separator in line for separator in SEPARATORS)
 
 
 def _lines(head: bytes) -> list[str]:

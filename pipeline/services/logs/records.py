@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Bools, Bytes, Floats, Int32s, Int64s
 from pipeline.core.arrays.interner import Interner, intern
-from pipeline.core.arrays.kernel import Bools, Bytes, Floats, Int32s, Int64s
 from pipeline.core.arrays.strings import flags
 from pipeline.services.logs import outcomes, urls
 from pipeline.services.logs.fields import RANK

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pipeline.core.arrays.kernel import Bytes, Int32s, kernel
+from pipeline.core.arrays.dtypes import Bytes, Int32s
+from pipeline.core.arrays.kernel import kernel
 from pipeline.services.logs.fields import END, QUOTE, SPACE, START, TAB, closing_quote, find, slot
 
 _SKIPPED = -1

@@ -3,7 +3,9 @@
 Each line is read by itself, so a log whose format changed half-way loses nothing.
 """
 
-from pipeline.core.arrays.kernel import Bytes, Int32s, Int64s, inline, kernel
+from pipeline.core.arrays.dtypes import Bytes, Int32s, Int64s
+from pipeline.core.arrays.kernel import inline, kernel
+from pipeline.core.arrays.keywords import EMPTY_WORD
 from pipeline.services.logs.fields import (
     DOT,
     NINE,
@@ -98,7 +100,7 @@ def _scan_extras(
         stop, at, fields = at, at + 1, fields + 1
 
         if label_end > label:
-            rank, role = look_up(names, hash_name(0, data, label, label_end))
+            rank, role = look_up(names, hash_name(EMPTY_WORD, data, label, label_end))
             is_better = rank < UNNAMED and rank < spans[slot(count, RANK, role, line)]
             if is_better and (role == LATENCY or role == HOST):  # noqa: SIM109
                 note(spans, count, role, line, start, stop)

@@ -10,7 +10,9 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Bytes, Int32s, Int64s, inline, kernel
+from pipeline.core.arrays.dtypes import Bytes, Int32s, Int64s
+from pipeline.core.arrays.kernel import inline, kernel
+from pipeline.core.arrays.keywords import EMPTY_WORD, with_byte
 from pipeline.services.logs.fields import (
     COLON,
     COMMA,
@@ -19,7 +21,6 @@ from pipeline.services.logs.fields import (
     QUOTE,
     RANK,
     SPACE,
-    add_to_hash,
     closing_quote,
     find,
     hash_name,
@@ -63,7 +64,7 @@ def scan_json(
             if byte | _BRACE_BIT == _OPEN:
                 depth += 1
                 if depth <= DEEPEST_KEY:
-                    parents[depth] = add_to_hash(key, DOT) if depth > 1 else 0
+                    parents[depth] = with_byte(key, DOT) if depth > 1 else EMPTY_WORD
             elif byte | _BRACE_BIT == _CLOSE:
                 depth -= 1
                 if depth == 0:

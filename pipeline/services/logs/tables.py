@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Int64s
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.strings import unpack
 from pipeline.errors import InputError
 from pipeline.services.logs import names

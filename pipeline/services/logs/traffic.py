@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Int32s, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.interner import intern
-from pipeline.core.arrays.kernel import Int32s, Int64s
 from pipeline.core.arrays.strings import offsets_of, unpack
 from pipeline.services.logs import outcomes
-from pipeline.services.routes import HTTP_METHODS, MISSING_STATUSES, trim_queries
+from pipeline.services.routes.model import HTTP_METHODS, MISSING_STATUSES
+from pipeline.services.routes.queries import trim_queries
 
 SCHEMA = pa.schema(
     [

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column
-from pipeline.core.arrays.kernel import Int64s
 from pipeline.errors import UsageError
 from pipeline.services.logs.tables import TableParser
 from pipeline.services.logs.urls import DEFAULT_APPLICATION, normalise_hosts
 from pipeline.services.results import nginx, openapi
-from pipeline.services.routes import Matcher
+from pipeline.services.routes.matcher import Matcher
 from pipeline.services.service import Service
 
 

@@ -9,36 +9,3 @@ In the order that a job calls them:
     learn_routes(summary, ...)       per application
     Matcher(regexes).assign(...)     per partition: each URL's route
 """
-
-from pipeline.services.routes.delimiters import cut_parts, find_delimiter
-from pipeline.services.routes.learn import learn_routes
-from pipeline.services.routes.matcher import Matcher
-from pipeline.services.routes.model import (
-    HTTP_METHODS,
-    MAX_SCORED_PARTS,
-    MISSING_STATUSES,
-    URL_SCHEMA,
-    Method,
-    Parameter,
-    Route,
-)
-from pipeline.services.routes.queries import trim_queries
-from pipeline.services.routes.rules import parse_rules
-from pipeline.services.routes.summary import summarise
-
-__all__ = [
-    "HTTP_METHODS",
-    "MAX_SCORED_PARTS",
-    "MISSING_STATUSES",
-    "URL_SCHEMA",
-    "Matcher",
-    "Method",
-    "Parameter",
-    "Route",
-    "cut_parts",
-    "find_delimiter",
-    "learn_routes",
-    "parse_rules",
-    "summarise",
-    "trim_queries",
-]

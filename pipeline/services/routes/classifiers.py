@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.core.arrays.kernel import Floats, Int32s, kernel
+from pipeline.core.arrays.dtypes import Floats, Int32s
+from pipeline.core.arrays.kernel import kernel
 
 NETWORKS = 3
 _FOREST_SHARE = 0.4

@@ -14,7 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Bools, Bytes, Int32s, kernel
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s
+from pipeline.core.arrays.kernel import kernel
 from pipeline.core.arrays.strings import flags, offsets_of, unpack
 from pipeline.errors import StorageError
 from pipeline.services.routes.queries import filter_queries, trim_queries

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Bools
+from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.strings import flags, offsets_of
 from pipeline.services.routes.delimiters import may_hold
 from pipeline.services.routes.lexicon import VERBS, Lexicon

@@ -10,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.core.arrays.bits import mix
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.interner import stable_hash
-from pipeline.core.arrays.kernel import Bools, Bytes, Int32s, Int64s, inline, kernel
+from pipeline.core.arrays.kernel import inline, kernel
+from pipeline.core.arrays.keywords import ABSENT, EMPTY_WORD, keyword_table, value_of, with_byte
 from pipeline.core.arrays.strings import unpack
 from pipeline.services.routes.lexicon import FITTED, KEYWORDS, VERBS, load_lexicon
 from pipeline.services.routes.model import URL_SCHEMA
@@ -25,7 +27,6 @@ _PER_VAGUE_SKELETON = 400
 _SKELETONS = 30_000
 _COMMON_VENDORS = 8
 
-_SLOTS = 1 << 14
 _SEED = 0x2545F4914F6CDD1D
 _CUTS = np.isin(np.arange(256), list(b"/.;:,|&?=")).astype(np.uint8)
 
@@ -123,37 +124,15 @@ def _rank(steps: Bools, restarts: Bools) -> Int64s:
 
 @cache
 def _common_words() -> Int64s:
-    """An open hash table of the route words that many vendors use."""
+    """The route words that many vendors use."""
     segments = load_lexicon(FITTED).segments
     words = {key for key, counts in segments.items() if counts[0] >= _COMMON_VENDORS}
-    table = [0] * _SLOTS
-    for word in sorted(words | VERBS | KEYWORDS):
-        code = 1
-        for letter in word.encode():
-            code = _with_letter(code, letter)
-        slot = code % _SLOTS
-        while table[slot]:
-            slot = (slot + 1) % _SLOTS
-        table[slot] = code
-    return np.array(table, np.int64)
-
-
-@inline
-def _with_letter(code: int, letter: int) -> int:
-    return (code * 131 + letter) & 0xFFFFFFFFFFFFF
+    return keyword_table((word.encode(), 1) for word in sorted(words | VERBS | KEYWORDS))
 
 
 @inline
 def _fold(state: int, value: int) -> int:
     return mix(state ^ value ^ 0x1B03738712FAD5C9, _SEED)
-
-
-@inline
-def _is_common(table: Int64s, code: int) -> bool:
-    slot = code & (_SLOTS - 1)
-    while table[slot] != 0 and table[slot] != code:
-        slot = (slot + 1) & (_SLOTS - 1)
-    return bool(table[slot] == code)
 
 
 @kernel
@@ -177,7 +156,8 @@ def _sign(
     """
     for row in range(count):
         skeleton = form = head = tail = unknown = parts = 0
-        letters = run = words = 1
+        letters = run = EMPTY_WORD
+        words = 1
         digits = run_digits = past_hex = number = runs = 0
         ends_commonly = False
         end = offsets[row + 1]
@@ -189,24 +169,26 @@ def _sign(
                 number = (number * 11 + byte) & 0xFFFF
                 continue
             if 97 <= (byte | 32) <= 122 or byte >= 128:
-                letters = _with_letter(letters, byte | 32)
-                run = _with_letter(run, byte | 32)
+                letters = with_byte(letters, byte | 32)
+                run = with_byte(run, byte | 32)
                 past_hex |= (byte | 32) > 102  # hex letters alone make no word
                 continue
-            if run != 1:
+            if run != EMPTY_WORD:
                 runs += 1
-                ends_commonly = runs > 1 and _is_common(common, run)
+                ends_commonly = runs > 1 and value_of(common, run) != ABSENT
             if past_hex and not run_digits:
                 words = _fold(words, run)
-            run, run_digits, past_hex = 1, 0, 0
+            run, run_digits, past_hex = EMPTY_WORD, 0, 0
             if not cuts[byte]:
                 continue
             parts += 1
-            if letters == 1:
+            if letters == EMPTY_WORD:
                 kind = 2 if digits else 3
                 if digits == 1 and parts <= 4:  # perhaps a version
                     form = _fold(form, number)
-            elif digits <= 2 and (letters == 249 or _is_common(common, letters)):  # 249 is "v"
+            elif digits <= 2 and (
+                letters == 249 or value_of(common, letters) != ABSENT
+            ):  # 249 is "v"
                 kind = letters
                 form = _fold(form, number)
             elif digits <= 2 or words != 1:
@@ -219,7 +201,7 @@ def _sign(
             else:
                 kind = 6
             skeleton = _fold(skeleton, kind * 256 + byte)
-            letters, words, digits, number, runs = 1, 1, 0, 0, 0
+            letters, words, digits, number, runs = EMPTY_WORD, 1, 0, 0, 0
         skeletons[row], forms[row], heads[row], tails[row] = skeleton, form, head, tail
         vague[row] = unknown > 1
     return 0

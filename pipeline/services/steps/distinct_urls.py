@@ -10,14 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.batches import fold, in_batches
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, partition
 from pipeline.core.arrays.interner import stable_hash
-from pipeline.core.arrays.kernel import Int64s
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Files, Workspace, is_whole
 from pipeline.errors import InputError
 from pipeline.services.logs import traffic
-from pipeline.services.routes import find_delimiter, summarise
+from pipeline.services.routes.delimiters import find_delimiter
+from pipeline.services.routes.summary import summarise
 
 MOST_APPLICATIONS = 100_000
 

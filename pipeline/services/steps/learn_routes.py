@@ -14,7 +14,8 @@ from pipeline.core.arrays.groups import column
 from pipeline.core.step import Engine, Step
 from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.workspace import Files, Workspace
-from pipeline.services.routes import MAX_SCORED_PARTS, Method, Route, learn_routes
+from pipeline.services.routes.learn import learn_routes
+from pipeline.services.routes.model import MAX_SCORED_PARTS, Method, Route
 from pipeline.services.steps.distinct_urls import runs_of
 from pipeline.tfidf.steps.score_files import SCORES_SCHEMA
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, partition, sum_by_key
 from pipeline.core.arrays.interner import intern, stable_hash
-from pipeline.core.arrays.kernel import Int64s
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.logs.outcomes import tally
-from pipeline.services.routes import cut_parts
+from pipeline.services.routes.delimiters import cut_parts
 from pipeline.services.steps.distinct_urls import Urls
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts, Group

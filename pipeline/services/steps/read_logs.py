@@ -7,18 +7,20 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from pipeline.core.arrays.batches import in_batches
+from pipeline.core.keys import digest
 from pipeline.core.step import Engine, Progress, Step
-from pipeline.core.storage.codec import digest
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.workspace import Files
-from pipeline.inputs.parquet_table import row_spans
-from pipeline.inputs.spans import Span, byte_spans, cost_of, group_files
+from pipeline.inputs.cutting import CutAt, cut_file
+from pipeline.inputs.spans import Span, cost_of, group_files
 from pipeline.services.logs import traffic
 from pipeline.services.logs.files import LogReader, LogReading
 from pipeline.services.logs.rejects import Account
 from pipeline.services.logs.rotation import fingerprint, is_same_log
 
 _CHUNK_BYTES = 8 << 20
+# What a W3C or CSV line means depends on the lines before it.
+_CUT_AT: dict[str | None, CutAt] = {"parquet": "rows", "w3c": None, "csv": None, None: None}
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def read_logs(
         else:
             items.append([Span(file) for file in pack])
     spans = defaultdict(list)
-    for span in sorted(engine.run(step, items) if items else [], key=lambda span: span.start):
+    for span in sorted(engine.run(step, items), key=lambda span: span.start):
         spans[span.file.key].append(span)
     for key, own in spans.items():
         whole = Logs(step.settings, own)
@@ -110,9 +112,4 @@ def _reuse(files: list[InputFile], earlier: list[Log]) -> dict[str, Log]:
 
 def _cut(file: InputFile, reading: LogReading, split_bytes: int) -> list[Span]:
     log_format = reading.format_of(file) if cost_of(file) > split_bytes else None
-    if log_format == "parquet":
-        return row_spans(file, split_bytes)
-    # What a W3C or CSV line means depends on the lines before it.
-    if log_format in (None, "w3c", "csv") or "\n".encode(reading.encoding) != b"\n":
-        return [Span(file)]
-    return byte_spans(file, split_bytes)
+    return cut_file(file, _CUT_AT.get(log_format, "lines"), reading.encoding, split_bytes)

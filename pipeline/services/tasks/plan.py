@@ -4,7 +4,8 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
-from pipeline.core.storage.codec import decode, digest
+from pipeline.core.keys import digest
+from pipeline.core.storage.codec import decode
 from pipeline.core.storage.layout import FORMAT, SERVICES
 from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.snapshot import Snapshot
@@ -15,7 +16,8 @@ from pipeline.errors import UsageError
 from pipeline.services.logs.files import LogReading
 from pipeline.services.logs.names import MILLISECONDS
 from pipeline.services.logs.recognise import FORMATS
-from pipeline.services.routes import Method, parse_rules
+from pipeline.services.routes.model import Method
+from pipeline.services.routes.rules import parse_rules
 from pipeline.services.service import Service
 from pipeline.tfidf.scoring.weighting import Weighting
 from pipeline.tfidf.tasks.options import read_encoding

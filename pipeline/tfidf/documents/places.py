@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pipeline.core.arrays.kernel import Bools, Int32s, Int64s
+from pipeline.core.arrays.dtypes import Bools, Int32s, Int64s
 from pipeline.inputs.cursor import Cursor
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Bools
+from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.strings import flags, pack
 from pipeline.inputs.cursor import Cursor, NoDocumentError
 from pipeline.inputs.reading import LONGEST_WORD

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.core.arrays.dtypes import Floats, Int32s, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.interner import stable_hash
-from pipeline.core.arrays.kernel import Floats, Int32s, Int64s
 from pipeline.core.arrays.lookup import find_terms
 from pipeline.tfidf.results.run import Run
 from pipeline.tfidf.results.texts import Texts

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, partition
-from pipeline.core.arrays.kernel import Int64s
 from pipeline.core.storage.snapshot import Snapshot
 from pipeline.tfidf.results.near_names import unknown_document
 from pipeline.tfidf.steps.score_rows import ScoreRows, read_scores, read_table

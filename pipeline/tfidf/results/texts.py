@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 import pyarrow as pa
 
-from pipeline.core.arrays.kernel import Floats, Int64s
+from pipeline.core.arrays.dtypes import Floats, Int64s
 from pipeline.core.storage.output import Stats
 from pipeline.errors import StorageError, UsageError
 from pipeline.tfidf.scoring.formulas import IDF

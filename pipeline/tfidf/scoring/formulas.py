@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.core.arrays.kernel import Floats
+from pipeline.core.arrays.dtypes import Floats
 
 Numbers = NDArray[Any]
 Log = Callable[[Numbers], Floats]

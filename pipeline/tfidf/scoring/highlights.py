@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Floats
+from pipeline.core.arrays.dtypes import Floats
 from pipeline.tfidf.scoring.formulas import Numbers
 
 TERMS_SHOWN = 50

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import column
-from pipeline.core.arrays.kernel import Bools
 from pipeline.core.arrays.strings import flags
 from pipeline.tfidf.scoring.formulas import Numbers
 

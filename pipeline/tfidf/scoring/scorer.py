@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.core.arrays.dtypes import Floats, Int32s, Int64s
 from pipeline.core.arrays.groups import reduce_runs, slices
-from pipeline.core.arrays.kernel import Floats, Int32s, Int64s
 from pipeline.tfidf.scoring.formulas import IDF, LOGS, NORMS, TF, Context, Numbers
 from pipeline.tfidf.scoring.weighting import Weighting
 from pipeline.tfidf.text.counts import Counts

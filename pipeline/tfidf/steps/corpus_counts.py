@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from pipeline.core.keys import digest
 from pipeline.core.step import Engine
-from pipeline.core.storage.codec import digest
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.workspace import Files
 from pipeline.inputs.cutting import cut_files
@@ -81,7 +81,7 @@ def count_corpus(
                 Split(key, 0, size, [Span(file) for file in pack], _earlier(pack, packed))
             )
     counted = defaultdict(list)
-    for receipt in engine.run(step, splits) if splits else []:
+    for receipt in engine.run(step, splits):
         counted[receipt.group].append(receipt)
     groups |= {key: _group(key, pack, counted[key]) for key, pack in missing.items()}
     return CorpusCounts(settings, [groups[key] for key in wanted])

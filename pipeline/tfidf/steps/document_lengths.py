@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, partition
 from pipeline.core.arrays.interner import intern, stable_hash
-from pipeline.core.arrays.kernel import Int64s
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Files, Workspace
 from pipeline.errors import InputError

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.core.arrays.kernel import Floats
+from pipeline.core.arrays.dtypes import Floats
 from pipeline.tfidf.text.counts import Counts
 
 _NAMES = pa.dictionary(pa.int32(), pa.string())

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.core.arrays.dtypes import Floats, Int32s, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.interner import Interner
-from pipeline.core.arrays.kernel import Floats, Int32s, Int64s
 from pipeline.errors import StorageError
 
 

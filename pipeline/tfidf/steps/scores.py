@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Floats, Int64s
 from pipeline.core.arrays.groups import column
-from pipeline.core.arrays.kernel import Floats, Int64s
 from pipeline.core.step import Engine, Step
 from pipeline.core.storage.layout import part_name
 from pipeline.core.storage.workspace import Files

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
+from pipeline.core.keys import digest
 from pipeline.core.step import Engine
-from pipeline.core.storage.codec import digest
 from pipeline.core.storage.layout import FORMAT
 from pipeline.core.tasks.options import Options
 from pipeline.core.tasks.plan import REVISION, Plan

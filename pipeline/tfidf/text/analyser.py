@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.arrays.interner import Interner
-from pipeline.core.arrays.kernel import Int32s
 from pipeline.core.arrays.strings import offsets_of, unpack
 from pipeline.errors import PipelineError, UsageError
 from pipeline.tfidf.text.analysis import Analysis

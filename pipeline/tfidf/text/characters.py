@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.kernel import Bytes, Int32s
+from pipeline.core.arrays.dtypes import Bytes, Int32s
 from pipeline.core.arrays.strings import joined
 
 UNKNOWN, SEPARATOR, LETTER, MARK, APOSTROPHE = range(5)

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.bits import bytes_between, low_bits, trailing_zeros, without_lowest_bit
+from pipeline.core.arrays.dtypes import Bytes, Int32s
 from pipeline.core.arrays.interner import Interner
-from pipeline.core.arrays.kernel import Bytes, Int32s, kernel
+from pipeline.core.arrays.kernel import kernel
 from pipeline.core.arrays.strings import unpack
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pipeline.core.arrays.dtypes import Bools, Int32s, Int64s
 from pipeline.core.arrays.groups import reduce_runs, run_positions
 from pipeline.core.arrays.interner import Interner
-from pipeline.core.arrays.kernel import Bools, Int32s, Int64s, kernel
+from pipeline.core.arrays.kernel import kernel
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.tfidf.text.tokens import Tokens
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.arrays.groups import run_positions
 from pipeline.core.arrays.interner import Interner
-from pipeline.core.arrays.kernel import Int32s
 from pipeline.core.arrays.strings import offsets_of, padded, unpack
 from pipeline.tfidf.text.tokens import Tokens
 

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.arrays.interner import intern
-from pipeline.core.arrays.kernel import Int32s, kernel
+from pipeline.core.arrays.kernel import kernel
 from pipeline.core.arrays.strings import flags
 
 _NONE, _SEVERAL = -1, -2

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Bytes, Int32s
 from pipeline.core.arrays.interner import Interner
-from pipeline.core.arrays.kernel import Bytes, Int32s, inline, kernel
+from pipeline.core.arrays.kernel import inline, kernel
 from pipeline.core.arrays.strings import non_ascii, unpack
 from pipeline.tfidf.text.characters import (
     APOSTROPHE,

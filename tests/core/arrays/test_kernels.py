@@ -14,8 +14,9 @@ from pipeline.core.arrays.bits import (
     trailing_zeros,
     without_lowest_bit,
 )
+from pipeline.core.arrays.dtypes import Bytes, Int64s
 from pipeline.core.arrays.interner import Interner, stable_hash
-from pipeline.core.arrays.kernel import Bytes, Int64s, kernel
+from pipeline.core.arrays.kernel import kernel
 from pipeline.tfidf.scoring.pruning import Cutoff, find_cutoff
 
 

@@ -3,25 +3,30 @@ import re
 import pyarrow as pa
 import re2
 
-from pipeline.services import routes
+from pipeline.services.routes.delimiters import find_delimiter
+from pipeline.services.routes.learn import learn_routes
+from pipeline.services.routes.matcher import Matcher
+from pipeline.services.routes.model import URL_SCHEMA
+from pipeline.services.routes.queries import trim_queries
+from pipeline.services.routes.summary import summarise
 
 
 def table(urls, missing=(), served=0, application=""):
     """Rows for `urls`, and for `missing`, which were answered 404."""
     rows = [(url, served, 0) for url in dict.fromkeys(urls)] + [(url, 0, 1) for url in missing]
-    trimmed = routes.trim_queries(pa.array([row[0] for row in rows], pa.string())).to_pylist()
+    trimmed = trim_queries(pa.array([row[0] for row in rows], pa.string())).to_pylist()
     merged = {}
     for url, (_, good, bad) in zip(trimmed, rows, strict=True):
-        row = merged.setdefault(url, dict.fromkeys(routes.URL_SCHEMA.names, 0))
+        row = merged.setdefault(url, dict.fromkeys(URL_SCHEMA.names, 0))
         row.update(application=application, url=url, requests=row["requests"] + 1)
         row.update(served=row["served"] + good, missing=row["missing"] + bad)
-    return pa.Table.from_pylist(list(merged.values()), routes.URL_SCHEMA)
+    return pa.Table.from_pylist(list(merged.values()), URL_SCHEMA)
 
 
 def assign(found, urls):
     """Each URL's template by the matcher, which must agree with Python's and RE2's first match."""
     regexes = [route.regex for route in found]
-    places, reported = routes.Matcher({"": regexes}).assign(
+    places, reported = Matcher({"": regexes}).assign(
         pa.array([""] * len(urls), pa.string()), pa.array(urls, pa.string())
     )
     for engine in (re, re2):
@@ -32,8 +37,8 @@ def assign(found, urls):
 
 
 def learn(urls, missing=(), served=0, **options):
-    summary = routes.summarise(table(urls, missing, served))
-    found = routes.learn_routes(summary, routes.find_delimiter(summary), **options)
+    summary = summarise(table(urls, missing, served))
+    found = learn_routes(summary, find_delimiter(summary), **options)
     assign(found, [*urls, *missing])
     return found
 

@@ -5,7 +5,8 @@ import uuid
 import pytest
 
 from benchmarks.routes.sets import part_scores
-from pipeline.services import routes
+from pipeline.services.routes.delimiters import find_delimiter
+from pipeline.services.routes.model import Parameter
 from tests.services.routes.helpers import assign, learn, table, templates
 
 IDS = range(1001, 1031)
@@ -20,7 +21,7 @@ def each(*forms, values=IDS):
 def test_each_delimiter_is_found_and_kept(mark):
     forms = ["shop invoice {} pay", "shop invoice {} view", "shop order {} cancel", "crm lead {}"]
     urls = each(*("/" + form.replace(" ", mark) for form in forms))
-    assert routes.find_delimiter(table(urls)) == mark
+    assert find_delimiter(table(urls)) == mark
     names = ["{invoice_id}", "{invoice_id}", "{order_id}", "{lead_id}"]
     assert templates(urls) == {
         "/" + form.replace(" ", mark).format(name) for form, name in zip(forms, names, strict=True)
@@ -36,7 +37,7 @@ def test_each_delimiter_is_found_and_kept(mark):
     ],
 )
 def test_extensions_uuids_and_slugs_are_no_delimiters(urls):
-    assert routes.find_delimiter(table(urls)) == "/"
+    assert find_delimiter(table(urls)) == "/"
 
 
 @pytest.mark.parametrize(
@@ -172,7 +173,7 @@ def test_names_and_reasons():
         "/invoices/{invoice_id}/pay": "Pay invoice",
     }
     assert found["/users/{user_id}"].parameters == (
-        routes.Parameter("user_id", "integer", "It takes at least 30 values, typically a number."),
+        Parameter("user_id", "integer", "It takes at least 30 values, typically a number."),
     )
 
 

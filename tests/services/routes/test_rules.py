@@ -3,13 +3,13 @@ import json
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.services import routes
+from pipeline.services.routes.rules import parse_rules
 from tests.services.routes.helpers import assign, learn
 
 
 def test_a_list_in_any_framework_s_spelling():
     text = "\ufeff# ours\r\nGET /a/{name}\r\n\r\n/b/:id  # old\r\n/c/<int:pk>\r\nhttps://x.test/d/{rest*}\r\n"
-    found = learn([], rules=routes.parse_rules(text, "rules.txt"))
+    found = learn([], rules=parse_rules(text, "rules.txt"))
     assert assign(found, ["/a/x", "/b/x/", "/c/1", "/d/x/y", "/a/x/y"]) == [
         "/a/{name}",
         "/b/{id}",
@@ -28,7 +28,7 @@ def test_a_list_in_any_framework_s_spelling():
     ],
 )
 def test_openapi(text):
-    assert routes.parse_rules(text, "api") == ["/v1/pets/{id}"]
+    assert parse_rules(text, "api") == ["/v1/pets/{id}"]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_openapi(text):
 )
 def test_bad_rules_name_the_cause(text, message):
     with pytest.raises(InputError, match=message):
-        routes.parse_rules(text, "rules")
+        parse_rules(text, "rules")
 
 
 def test_rules_win_and_the_rest_is_learnt():
@@ -55,4 +55,4 @@ def test_rules_win_and_the_rest_is_learnt():
 
 def test_a_rule_on_a_query_that_is_never_kept_is_refused():
     with pytest.raises(InputError, match=r"rules:1.*kind=7"):
-        routes.parse_rules("/report?kind=7", "rules")
+        parse_rules("/report?kind=7", "rules")

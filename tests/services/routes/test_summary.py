@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.services import routes
+from pipeline.services.routes.summary import summarise
 from tests.services.routes.helpers import table
 
 RARE = ["/health", "/users/me", "/users/zzyzx/frobnicate", "/orders/77777/refund", "/zork/5"]
@@ -21,7 +21,7 @@ def rows():
 
 
 def test_rare_routes_survive_in_a_small_sample(rows):
-    summary = routes.summarise(rows).to_pylist()
+    summary = summarise(rows).to_pylist()
     assert len(summary) < 10_000
     for application in ("large", "small"):
         assert set(RARE) <= {row["url"] for row in summary if row["application"] == application}
@@ -30,11 +30,11 @@ def test_rare_routes_survive_in_a_small_sample(rows):
 @pytest.mark.parametrize("parts", [2, 7, 40])
 def test_merged_samples_equal_the_sample_of_all(rows, parts):
     pieces = np.array_split(np.random.default_rng(parts).permutation(len(rows)), parts)
-    merged = routes.summarise(rows.take(pieces[0]))
+    merged = summarise(rows.take(pieces[0]))
     for piece in pieces[1:]:
-        merged = routes.summarise(pa.concat_tables([routes.summarise(rows.take(piece)), merged]))
-    assert merged.equals(routes.summarise(rows))
+        merged = summarise(pa.concat_tables([summarise(rows.take(piece)), merged]))
+    assert merged.equals(summarise(rows))
 
 
 def test_no_rows():
-    assert len(routes.summarise(table([]))) == 0
+    assert len(summarise(table([]))) == 0

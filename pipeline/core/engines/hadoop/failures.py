@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline import errors
-from pipeline.core.engines.hadoop.launcher import CANNOT_IMPORT
 from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.location import Location
 from pipeline.errors import InputError, PipelineError, ServiceError, UsageError
 
+CANNOT_IMPORT = 86  # from launcher.py, which can import nothing of ours by then
 CANNOT_REPORT = 87
 
 _NO_PYTHON = (

@@ -18,7 +18,7 @@ from mrjob.protocol import BytesProtocol, BytesValueProtocol
 from mrjob.step import MRStep
 
 from pipeline.core.arrays.startup import keep_freed_memory, trim_startup
-from pipeline.core.engines.hadoop import launcher, wire
+from pipeline.core.engines.hadoop import wire
 from pipeline.core.engines.hadoop.failures import CANNOT_REPORT, Failure, describe_item
 from pipeline.core.engines.hadoop.order import Order
 from pipeline.core.step import Progress, Record, Step
@@ -39,7 +39,7 @@ class StepJob(MRJob):  # type: ignore[misc]
 
     @classmethod
     def mr_job_script(cls) -> str:
-        return launcher.__file__
+        return str(Path(__file__).with_name("launcher.py"))
 
     def configure_args(self) -> None:
         super().configure_args()

@@ -16,7 +16,7 @@ from pipeline.core.engines.hadoop.settings import (
     ENVIRONMENT_FOLDER,
     default_python,
 )
-from pipeline.core.storage.codec import digest
+from pipeline.core.keys import digest
 from pipeline.errors import ServiceError
 
 # They warn that there is no mrjob.conf, and of a missing jar in terms of mrjob's own flags.
