@@ -1,4 +1,4 @@
-"""Sharing files out among mappers."""
+"""Spans of large files and packs of small ones, so that mappers get like amounts of input."""
 
 import zlib
 from collections.abc import Iterator
@@ -30,8 +30,8 @@ def cost_of(file: InputFile) -> int:
     return file.size * (_TYPICAL_COMPRESSION if is_packed else 1)
 
 
-def group_files(files: list[InputFile], split_bytes: int) -> Iterator[list[InputFile]]:
-    """Each large file alone, and small ones in packs, all in their order.
+def pack_files(files: list[InputFile], split_bytes: int) -> Iterator[list[InputFile]]:
+    """The files in order, in packs: a large file alone, and small ones together.
 
     A file's name decides whether it ends a pack, so a new file changes only the pack it joins.
     """

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.core.engines.hadoop import wire
-from pipeline.core.engines.hadoop.sizing import count_tasks, share_out
+from pipeline.core.engines.hadoop.sizing import count_tasks, deal_out
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 
@@ -55,7 +55,7 @@ def test_tasks_grow_with_the_input():
 @seeded
 @given(st.lists(st.integers(1, 1000), min_size=1), st.integers(1, 20))
 def test_mappers_loads_differ_by_at_most_one_item(sizes, tasks):
-    shares = share_out(sizes, min(tasks, len(sizes)))
+    shares = deal_out(sizes, min(tasks, len(sizes)))
     assert sorted(index for share in shares for index in share) == list(range(len(sizes)))
     loads = [sum(sizes[index] for index in share) for share in shares]
     assert min(loads) > 0

@@ -27,22 +27,22 @@ class Assigned:
 
 
 @dataclass(frozen=True)
-class Share:
+class UrlFile:
     number: int
     file: str
     size: int
 
 
 @dataclass(frozen=True)
-class Assign(Step[Share, Assigned]):
+class Assign(Step[UrlFile, Assigned]):
     key: str
     routes: list[str]
     partitions: int
 
-    def map(self, share: Share) -> Iterator[Record | Assigned]:
-        assignments, usage = self._catalogue.assign(self.workspace.read_table(share.file))
+    def map(self, item: UrlFile) -> Iterator[Record | Assigned]:
+        assignments, usage = self._catalogue.assign(self.workspace.read_table(item.file))
         written: Files = {}
-        name = f"{assigned_folder(self.key)}/assignments/{part_name(self.key, share.number)}"
+        name = f"{assigned_folder(self.key)}/assignments/{part_name(self.key, item.number)}"
         with self.workspace.create(name, written) as file:
             pq.write_table(
                 assignments, file, use_dictionary=["application", "template"], store_schema=False
@@ -60,8 +60,8 @@ class Assign(Step[Share, Assigned]):
     def reducers(self) -> Sequence[Reducer]:
         return [Reducer(self.reduce, self.partitions)]
 
-    def size_of(self, share: Share) -> int:
-        return share.size
+    def size_of(self, item: UrlFile) -> int:
+        return item.size
 
     @cached_property
     def _catalogue(self) -> Catalogue:
@@ -76,7 +76,7 @@ def assign_urls(
     engine: Engine, workspace: Workspace, key: str, urls: Files, routes: Files
 ) -> Assigned:
     step = Assign(workspace, key, list(routes), max(len(urls) // 3, 1))
-    receipts = engine.run(step, [Share(n, *file) for n, file in enumerate(urls.items())])
+    receipts = engine.run(step, [UrlFile(n, *file) for n, file in enumerate(urls.items())])
     files = {name: size for each in receipts for name, size in each.files.items()}
     return Assigned(sum(each.urls for each in receipts), files)
 

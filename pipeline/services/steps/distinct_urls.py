@@ -150,16 +150,16 @@ def group_urls(
     sums = [
         _updating(workspace, urls, files) for urls in earlier if urls.application == application
     ]
-    packs: dict[int, list[Summand]] = {}
-    packed, total = 0, sum(files.values())
+    items: dict[int, list[Summand]] = {}
+    taken, total = 0, sum(files.values())
     afresh = [Summand(*file) for file in files.items()]
     for summand in min([afresh, *filter(None, sums)], key=_size):
-        packs.setdefault(packed // (block_bytes // 2 + 1), []).append(summand)
-        packed += summand.size
+        items.setdefault(taken // (block_bytes // 2 + 1), []).append(summand)
+        taken += summand.size
     # An even number, so that two cores finish together.
     partitions = 2 * (total // (2 * block_bytes) + 1) if total > block_bytes // 8 else 1
     step = GroupUrls(workspace, folder, partitions, application, block_bytes)
-    receipts = engine.run(step, list(packs.values()))
+    receipts = engine.run(step, list(items.values()))
     distinct = Counter[str]()
     for receipt in receipts:
         distinct.update(receipt.distinct)

@@ -20,7 +20,7 @@ from pipeline.services.steps.distinct_urls import runs_of
 from pipeline.tfidf.steps.score_files import SCORES_SCHEMA
 
 _HELD_SCORE_BYTES = 16 << 20
-_APPLICATIONS_A_SHARE = 200
+_APPLICATIONS_AN_ITEM = 200
 
 
 @dataclass(frozen=True)
@@ -30,26 +30,26 @@ class Learnt:
 
 
 @dataclass(frozen=True)
-class Share:
-    """Of the applications in a file of samples, every `shares`-th, from `number`."""
+class Applications:
+    """Of the applications in a file of samples, every `stride`-th, from `number`."""
 
     file: str
     size: int
     number: int
-    shares: int
+    stride: int
 
 
 @dataclass(frozen=True)
-class Learn(Step[Share, Learnt]):
+class Learn(Step[Applications, Learnt]):
     folder: str
     delimiters: dict[str, str]
     scores: list[str]
     method: Method
     rules: list[str]
 
-    def map(self, share: Share) -> Iterator[Learnt]:
-        everyone = runs_of(self.workspace.read_table(share.file), "application")
-        if not (samples := dict(islice(everyone.items(), share.number, None, share.shares))):
+    def map(self, item: Applications) -> Iterator[Learnt]:
+        everyone = runs_of(self.workspace.read_table(item.file), "application")
+        if not (samples := dict(islice(everyone.items(), item.number, None, item.stride))):
             return
         scores = self._best_scores(list(samples)) if self.method == "tfidf" else {}
         no_scores = SCORES_SCHEMA.empty_table()
@@ -60,13 +60,13 @@ class Learn(Step[Share, Learnt]):
             for name, own in samples.items()
         }
         written: Files = {}
-        name = f"{self.folder}/{share.file.rpartition('/')[2]}-{share.number}.json"
+        name = f"{self.folder}/{item.file.rpartition('/')[2]}-{item.number}.json"
         with self.workspace.create(name, written) as out:
             out.write(encode(routes))
         yield Learnt(sum(map(len, routes.values())), written)
 
-    def size_of(self, share: Share) -> int:
-        return 16 * share.size // share.shares  # Learning is slow for its bytes.
+    def size_of(self, item: Applications) -> int:
+        return 16 * item.size // item.stride  # Learning is slow for its bytes.
 
     def _best_scores(self, applications: list[str]) -> dict[str, pa.Table]:
         wanted = pa.array(applications)
@@ -88,9 +88,14 @@ def _best_of_each(scores: pa.Table) -> pa.Table:
 
 
 def learn(engine: Engine, step: Learn, samples: Files) -> Learnt:
-    shares = len(step.delimiters) // max(len(samples), 1) // _APPLICATIONS_A_SHARE + 1
+    stride = len(step.delimiters) // max(len(samples), 1) // _APPLICATIONS_AN_ITEM + 1
     receipts = engine.run(
-        step, [Share(*file, number, shares) for file in samples.items() for number in range(shares)]
+        step,
+        [
+            Applications(*file, number, stride)
+            for file in samples.items()
+            for number in range(stride)
+        ],
     )
     files = sorted(file for each in receipts for file in each.files.items())
     return Learnt(sum(each.routes for each in receipts), dict(files))

@@ -20,7 +20,7 @@ from pipeline.services.logs.outcomes import tally
 from pipeline.services.routes.delimiters import cut_parts
 from pipeline.services.steps.distinct_urls import Urls
 from pipeline.tfidf.documents.places import Places
-from pipeline.tfidf.steps.corpus_counts import CorpusCounts, Group
+from pipeline.tfidf.steps.corpus_counts import CorpusCounts, CountedPack
 from pipeline.tfidf.steps.parts import Block, Part, write_parts
 from pipeline.tfidf.text.counts import Counts
 
@@ -104,7 +104,7 @@ def _sum_counts(rows: pa.Table, docs: Int64s) -> Counts:
     return Counts.from_postings(terms.take(order), offsets, keys.astype(np.int32), counts)
 
 
-def _share_out(urls: Urls, most_urls: int) -> list[Document]:
+def _assign_partitions(urls: Urls, most_urls: int) -> list[Document]:
     documents = []
     partitions, room = 0, 0
     for application, size in urls.distinct.items():
@@ -120,7 +120,7 @@ def _share_out(urls: Urls, most_urls: int) -> list[Document]:
 def count_parts(
     engine: Engine, workspace: Workspace, key: str, urls: Urls, block_bytes: int
 ) -> CorpusCounts:
-    documents = _share_out(urls, block_bytes // _BYTES_A_URL + 1)
+    documents = _assign_partitions(urls, block_bytes // _BYTES_A_URL + 1)
     step = CountParts(workspace, f"counts-{key}", documents)
     counted = {
         each.partition: each.part for each in engine.run(step, list(urls.partitions.items()))
@@ -129,4 +129,4 @@ def count_parts(
         own = range(document.partition, document.partition + document.fragments)
         for fragment, number in enumerate(number for number in own if number in counted):
             counted[number] = replace(counted[number], fragment=fragment)
-    return CorpusCounts(key, [Group(key, [counted[number] for number in sorted(counted)])])
+    return CorpusCounts(key, [CountedPack(key, [counted[number] for number in sorted(counted)])])

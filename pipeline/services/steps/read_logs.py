@@ -12,7 +12,7 @@ from pipeline.core.step import Engine, Progress, Step
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.workspace import Files
 from pipeline.inputs.cutting import CutAt, cut_file
-from pipeline.inputs.spans import Span, cost_of, group_files
+from pipeline.inputs.spans import Span, cost_of, pack_files
 from pipeline.services.logs import traffic
 from pipeline.services.logs.files import LogReader, LogReading
 from pipeline.services.logs.rejects import Account
@@ -84,7 +84,7 @@ def read_logs(
     logs = _reuse(files, earlier)
     unread = {file.key: file for file in files if file.key not in logs}
     items = []
-    for pack in group_files(engine.reachable(list(unread.values())), split_bytes):
+    for pack in pack_files(engine.reachable(list(unread.values())), split_bytes):
         if len(pack) == 1:
             items += [[span] for span in _cut(pack[0], step.reading, split_bytes)]
         else:

@@ -8,7 +8,7 @@ from pipeline.core.step import Engine
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.workspace import Files
 from pipeline.inputs.cutting import cut_files
-from pipeline.inputs.spans import Span, group_files
+from pipeline.inputs.spans import Span, pack_files
 from pipeline.tfidf.documents.rows import document_columns
 from pipeline.tfidf.steps.parts import Part
 from pipeline.tfidf.steps.reuse import Earlier
@@ -23,15 +23,15 @@ class Rejects:
 
 
 @dataclass(frozen=True)
-class Group:
-    """The counts of one large file, or of one pack of small ones."""
+class CountedPack:
+    """The counts of one pack: a large file, or some small ones."""
 
     key: str
     parts: list[Part]
     inputs: list[str] = field(default_factory=list)  # each file's key
     rejects: list[Rejects] = field(default_factory=list)
     rejected: int = 0
-    is_pack: bool = False
+    is_one_split: bool = False
 
     @property
     def files(self) -> Files:
@@ -41,27 +41,31 @@ class Group:
 @dataclass(frozen=True)
 class CorpusCounts:
     settings: str  # a key for all but the input
-    groups: list[Group]
+    packs: list[CountedPack]
 
     @property
     def parts(self) -> list[Part]:
-        return [part for group in self.groups for part in group.parts]
+        return [part for counted in self.packs for part in counted.parts]
 
     @property
     def files(self) -> Files:
-        return {name: size for group in self.groups for name, size in group.files.items()}
+        return {name: size for counted in self.packs for name, size in counted.files.items()}
 
 
 def count_corpus(
-    engine: Engine, step: CountTerms, settings: str, files: list[InputFile], earlier: list[Group]
+    engine: Engine,
+    step: CountTerms,
+    settings: str,
+    files: list[InputFile],
+    earlier: list[CountedPack],
 ) -> CorpusCounts:
     wanted = {
         digest(settings, [file.key for file in pack]): pack
-        for pack in group_files(files, step.part_bytes)
+        for pack in pack_files(files, step.part_bytes)
     }
-    groups = {group.key: group for group in earlier}
-    packed = {key: group for group in earlier if group.is_pack for key in group.inputs}
-    missing = {key: pack for key, pack in wanted.items() if key not in groups}
+    packs = {counted.key: counted for counted in earlier}
+    packed = {key: counted for counted in earlier if counted.is_one_split for key in counted.inputs}
+    missing = {key: pack for key, pack in wanted.items() if key not in packs}
     unread = [file for pack in missing.values() for file in pack if file.key not in packed]
     reachable = {file.key: file for file in engine.reachable(unread)}
     alone = [reachable[p[0].key] for p in missing.values() if len(p) == 1 and p[0].key in reachable]
@@ -80,24 +84,26 @@ def count_corpus(
             splits.append(
                 Split(key, 0, size, [Span(file) for file in pack], _earlier(pack, packed))
             )
-    counted = defaultdict(list)
+    receipts = defaultdict(list)
     for receipt in engine.run(step, splits):
-        counted[receipt.group].append(receipt)
-    groups |= {key: _group(key, pack, counted[key]) for key, pack in missing.items()}
-    return CorpusCounts(settings, [groups[key] for key in wanted])
+        receipts[receipt.pack].append(receipt)
+    packs |= {key: _join_splits(key, pack, receipts[key]) for key, pack in missing.items()}
+    return CorpusCounts(settings, [packs[key] for key in wanted])
 
 
-def _earlier(pack: list[InputFile], packed: dict[str, Group]) -> list[Earlier]:
+def _earlier(pack: list[InputFile], packed: dict[str, CountedPack]) -> list[Earlier]:
     found: dict[str, Earlier] = {}
     for file in pack:
-        if group := packed.get(file.key):
-            if group.key not in found:
-                found[group.key] = Earlier([], group.parts, [each.file for each in group.rejects])
-            found[group.key].files.append(file.name)
+        if counted := packed.get(file.key):
+            if counted.key not in found:
+                found[counted.key] = Earlier(
+                    [], counted.parts, [each.file for each in counted.rejects]
+                )
+            found[counted.key].files.append(file.name)
     return list(found.values())
 
 
-def _group(key: str, pack: list[InputFile], spans: list[Counted]) -> Group:
+def _join_splits(key: str, pack: list[InputFile], spans: list[Counted]) -> CountedPack:
     """A span numbers its rows and lines from 1, not knowing how many came before it."""
     parts, rejects = [], []
     rows = lines = 0
@@ -107,4 +113,4 @@ def _group(key: str, pack: list[InputFile], spans: list[Counted]) -> Group:
         rows += span.rows
         lines += span.lines
     rejected = sum(span.rejected for span in spans)
-    return Group(key, parts, [file.key for file in pack], rejects, rejected, len(spans) == 1)
+    return CountedPack(key, parts, [file.key for file in pack], rejects, rejected, len(spans) == 1)

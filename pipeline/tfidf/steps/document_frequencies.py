@@ -14,7 +14,7 @@ from pipeline.core.arrays.groups import column, partition, sum_by_key
 from pipeline.core.arrays.interner import intern, stable_hash
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Files, Workspace
-from pipeline.tfidf.steps.parts import Source, Unit, read_dictionaries
+from pipeline.tfidf.steps.parts import Source, read_dictionaries
 
 # What a reducer holds for each row, apart from the term itself.
 _ROW_BYTES = 48
@@ -94,9 +94,13 @@ def _first_place(rows: pa.Table) -> tuple[int, int]:
 
 
 def sum_frequencies(
-    engine: Engine, workspace: Workspace, folder: str, units: list[Unit], partition_bytes: int
+    engine: Engine,
+    workspace: Workspace,
+    folder: str,
+    parts: list[list[Source]],
+    partition_bytes: int,
 ) -> Frequencies:
-    sources = [source for unit in units for source in unit]
+    sources = [source for together in parts for source in together]
     size = sum(map(_held_bytes, sources))
     step = SumFrequencies(workspace, folder, size // partition_bytes + 1, len(sources))
     receipts = engine.run(step, sources)

@@ -16,7 +16,7 @@ from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Files, Workspace
 from pipeline.errors import InputError
 from pipeline.inputs.cursor import Reject
-from pipeline.tfidf.steps.parts import Part, Source, Unit, read_blocks, units_of
+from pipeline.tfidf.steps.parts import Part, Source, read_blocks, whole_documents
 
 _DOCUMENTS_A_PARTITION = 1 << 20
 _LENGTH_CLASSES = 64
@@ -43,15 +43,15 @@ class Lengths:
 
 
 @dataclass(frozen=True)
-class SumLengths(Step[Unit, Lengths]):
+class SumLengths(Step[list[Source], Lengths]):
     folder: str
     partitions: int
     by_id: bool
     parts: int  # how many, if repeats are to be dropped from them
 
-    def map(self, unit: Unit) -> Iterator[Record]:
-        source = unit[0]
-        tokens = lengths_of(self.workspace, unit)
+    def map(self, sources: list[Source]) -> Iterator[Record]:
+        source = sources[0]
+        tokens = lengths_of(self.workspace, sources)
         if not self.by_id:
             yield Record(source.number % self.partitions, pa.table({"tokens": tokens}))
             return
@@ -83,17 +83,17 @@ class SumLengths(Step[Unit, Lengths]):
         dropping = [Reducer(self.list_repeats, self.parts)] if self.parts else []
         return [Reducer(self.reduce, self.partitions), *dropping]
 
-    def size_of(self, unit: Unit) -> int:
-        return sum(source.part.size for source in unit)
+    def size_of(self, sources: list[Source]) -> int:
+        return sum(source.part.size for source in sources)
 
 
-def lengths_of(workspace: Workspace, unit: Unit) -> Int64s:
-    """N for each of a unit's documents."""
+def lengths_of(workspace: Workspace, sources: list[Source]) -> Int64s:
+    """N for each of the documents of some parts."""
     lengths = [
-        block.counts.lengths() for source in unit for block in read_blocks(workspace, source)
+        block.counts.lengths() for source in sources for block in read_blocks(workspace, source)
     ]
     joined = np.concatenate([np.empty(0, np.int64), *lengths])
-    return joined if len(unit) == 1 else joined.sum(keepdims=True)
+    return joined if len(sources) == 1 else joined.sum(keepdims=True)
 
 
 def _set_repeats_apart(rows: pa.Table) -> tuple[pa.Table, pa.Table, Repeat]:
@@ -114,7 +114,7 @@ def sum_lengths(
     by_id = any(part.has_ids for part in parts)
     partitions = sum(part.documents for part in parts) // _DOCUMENTS_A_PARTITION + 1
     step = SumLengths(workspace, folder, partitions, by_id, len(parts) * (by_id and skip_repeats))
-    receipts = engine.run(step, units_of(parts))
+    receipts = engine.run(step, whole_documents(parts))
     repeat = min((each.first_repeat for each in receipts if each.first_repeat), default=None)
     if repeat and not skip_repeats:
         second, first = (

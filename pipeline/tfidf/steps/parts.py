@@ -1,7 +1,7 @@
 """Iteration 1's output, which all the later iterations read.
 
 A block is some documents' counts, with its own dictionary. A part is a file of blocks. A long
-document has parts to itself, each with one block that holds a share of its terms.
+document has parts to itself, each with one block that holds some of its terms: a fragment.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ class Block:
     counts: Counts
     places: Places
     files: pa.Array  # the names that `places.files` numbers
-    fragment: int | None = None  # which share this is of a long document, from 0
+    fragment: int | None = None  # which fragment this is of a long document, from 0
 
     def take(self, documents: NDArray[Any]) -> "Block":
         if np.array_equal(documents, np.arange(len(self.places))):
@@ -66,18 +66,17 @@ class Source:
     dropped: str | None = None
 
 
-# Whole documents: one part, or all the parts of a long document.
-Unit = list[Source]
-
-
-def units_of(parts: Iterable[Part], dropped: dict[int, str] | None = None) -> list[Unit]:
-    units: list[Unit] = []
+def whole_documents(
+    parts: Iterable[Part], dropped: dict[int, str] | None = None
+) -> list[list[Source]]:
+    """Each part alone, except that the parts of one long document stay together."""
+    found: list[list[Source]] = []
     for number, part in enumerate(parts):
         if not part.fragment:
-            units.append([])
-        first = number - len(units[-1])
-        units[-1].append(Source(number, part, (dropped or {}).get(first)))
-    return units
+            found.append([])
+        first = number - len(found[-1])
+        found[-1].append(Source(number, part, (dropped or {}).get(first)))
+    return found
 
 
 def write_parts(

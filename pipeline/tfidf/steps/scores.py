@@ -23,17 +23,17 @@ from pipeline.tfidf.scoring.pruning import Sieve
 from pipeline.tfidf.scoring.scorer import Scorer
 from pipeline.tfidf.steps.document_frequencies import Frequencies, sums_file
 from pipeline.tfidf.steps.document_lengths import lengths_of
-from pipeline.tfidf.steps.parts import Block, Unit, read_blocks
+from pipeline.tfidf.steps.parts import Block, Source, read_blocks
 from pipeline.tfidf.steps.score_files import DOCUMENTS_SCHEMA, scores_table, scores_writer
 from pipeline.tfidf.text.counts import Counts
 
 
 @dataclass(frozen=True)
-class Share:
+class ToScore:
     """A mapper's work: some documents, or one partition of the vocabulary."""
 
     number: int
-    unit: Unit = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
     documents_shown: int = 0
     vocabulary: str | None = None
 
@@ -56,43 +56,43 @@ class ScoredBlock:
 
 
 @dataclass(frozen=True)
-class Score(Step[Share, Scored]):
+class Score(Step[ToScore, Scored]):
     key: str
     frequencies: str  # iteration 3's folder
     scorer: Scorer
     sieve: Sieve
     largest_m: int
 
-    def map(self, share: Share) -> Iterator[Scored]:
-        if share.vocabulary:
-            yield self._write_terms(share.number, self.workspace.read_table(share.vocabulary))
-        elif len(share.unit) == 1:
-            yield self._write_scores(share, self._score_documents(share.unit))
+    def map(self, item: ToScore) -> Iterator[Scored]:
+        if item.vocabulary:
+            yield self._write_terms(item.number, self.workspace.read_table(item.vocabulary))
+        elif len(item.sources) == 1:
+            yield self._write_scores(item, self._score_documents(item.sources))
         else:
-            yield self._write_scores(share, self._score_long_document(share.unit))
+            yield self._write_scores(item, self._score_long_document(item.sources))
 
-    def size_of(self, share: Share) -> int:
-        return sum(source.part.size for source in share.unit) or 1 << 20
+    def size_of(self, item: ToScore) -> int:
+        return sum(source.part.size for source in item.sources) or 1 << 20
 
-    def _score_documents(self, unit: Unit) -> Iterator[ScoredBlock]:
-        for block, counts, m in self._pruned(unit):
+    def _score_documents(self, sources: list[Source]) -> Iterator[ScoredBlock]:
+        for block, counts, m in self._pruned(sources):
             lengths = block.counts.lengths()
-            docs = block.names(unit[0].part.rows_before)
+            docs = block.names(sources[0].part.rows_before)
             yield ScoredBlock(docs, lengths, counts, self.scorer.score(counts, m, lengths))
 
-    def _score_long_document(self, unit: Unit) -> Iterator[ScoredBlock]:
-        if unit[0].dropped:
+    def _score_long_document(self, sources: list[Source]) -> Iterator[ScoredBlock]:
+        if sources[0].dropped:
             return
-        lengths = lengths_of(self.workspace, unit)
+        lengths = lengths_of(self.workspace, sources)
         scored = self.scorer.score_fragments(
-            lambda: (p[1:] for p in self._pruned(unit)), lengths[0]
+            lambda: (p[1:] for p in self._pruned(sources)), lengths[0]
         )
-        for (block, counts, _), scores in zip(self._pruned(unit), scored, strict=True):
-            yield ScoredBlock(block.names(unit[0].part.rows_before), lengths, counts, scores)
+        for (block, counts, _), scores in zip(self._pruned(sources), scored, strict=True):
+            yield ScoredBlock(block.names(sources[0].part.rows_before), lengths, counts, scores)
 
-    def _pruned(self, unit: Unit) -> Iterator[tuple[Block, Counts, Numbers]]:
+    def _pruned(self, sources: list[Source]) -> Iterator[tuple[Block, Counts, Numbers]]:
         """Each block, the counts of its terms that stay, and their m."""
-        for source in unit:
+        for source in sources:
             sums = None
             for block in read_blocks(self.workspace, source):
                 terms = block.counts.terms
@@ -105,12 +105,12 @@ class Score(Step[Share, Scored]):
                 kept = self.sieve.keeps(terms, m, counts)
                 yield block, block.counts.keep_terms(kept), m[kept]
 
-    def _write_scores(self, share: Share, blocks: Iterator[ScoredBlock]) -> Scored:
+    def _write_scores(self, item: ToScore, blocks: Iterator[ScoredBlock]) -> Scored:
         files: Files = {}
         documents, keywords = [], list[Keywords]()
         postings = 0
-        is_long = len(share.unit) > 1
-        name = self._name("scores", share.number)
+        is_long = len(item.sources) > 1
+        name = self._name("scores", item.number)
         with self.workspace.create(name, files) as file, scores_writer(file) as writer:
             for block in blocks:
                 if len(block.scores):
@@ -118,15 +118,15 @@ class Score(Step[Share, Scored]):
                         scores_table(block.docs, block.counts, block.scores), len(block.scores)
                     )
                 postings += len(block.scores)
-                keywords += _keywords(block, share.documents_shown - len(keywords) * (not is_long))
+                keywords += _keywords(block, item.documents_shown - len(keywords) * (not is_long))
                 documents.append(
                     pa.record_batch([block.docs, block.lengths], schema=DOCUMENTS_SCHEMA)
                 )
         if is_long:
             documents, keywords = documents[:1], _as_one(keywords)
         table = pa.Table.from_batches(documents, DOCUMENTS_SCHEMA)
-        files |= self.workspace.write_table(self._name("documents", share.number), table)
-        return Scored(files, Highlights(keywords=keywords), postings=postings, number=share.number)
+        files |= self.workspace.write_table(self._name("documents", item.number), table)
+        return Scored(files, Highlights(keywords=keywords), postings=postings, number=item.number)
 
     def _write_terms(self, number: int, vocabulary: pa.Table) -> Scored:
         vocabulary = self.sieve.filter(vocabulary)
@@ -161,15 +161,17 @@ def _as_one(fragments: list[Keywords]) -> list[Keywords]:
 
 
 def score_corpus(
-    engine: Engine, step: Score, units: list[Unit], frequencies: Frequencies
+    engine: Engine, step: Score, parts: list[list[Source]], frequencies: Frequencies
 ) -> Scored:
-    shares = []
+    items = []
     to_show = DOCUMENTS_SHOWN
-    for number, unit in enumerate(units):
-        shares.append(Share(number, unit, max(to_show, 0)))
-        to_show -= unit[0].part.documents
-    shares += [Share(number, vocabulary=name) for number, name in enumerate(frequencies.vocabulary)]
-    receipts = sorted(engine.run(step, shares), key=lambda receipt: receipt.number)
+    for number, sources in enumerate(parts):
+        items.append(ToScore(number, sources, max(to_show, 0)))
+        to_show -= sources[0].part.documents
+    items += [
+        ToScore(number, vocabulary=name) for number, name in enumerate(frequencies.vocabulary)
+    ]
+    receipts = sorted(engine.run(step, items), key=lambda receipt: receipt.number)
     return Scored(
         {name: size for each in receipts for name, size in each.files.items()},
         Highlights.merge([each.highlights for each in receipts]),

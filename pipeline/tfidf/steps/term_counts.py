@@ -29,7 +29,7 @@ _CHUNK_BYTES = 512 << 10
 class Split:
     """One span of a large file, or a pack of small files, some perhaps counted before."""
 
-    group: str
+    pack: str
     number: int
     size: int
     spans: list[Span]
@@ -38,7 +38,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Counted:
-    group: str
+    pack: str
     number: int
     parts: list[Part]
     rows: int
@@ -55,7 +55,7 @@ class CountTerms(Step[Split, Counted]):
     part_bytes: int
 
     def map(self, split: Split) -> Iterator[Progress | Counted]:
-        prefix = f"counts/{split.group}-{split.number}"
+        prefix = f"counts/{split.pack}-{split.number}"
         analyser = analyser_for(self.analysis)
         longest = max(self.block_bytes // expansion(analyser) // 8, 1)
         names = pa.array([span.file.name for span in split.spans], pa.string())
@@ -79,7 +79,7 @@ class CountTerms(Step[Split, Counted]):
                 parts += [part] if part else []
                 yield Progress(sum(c.reader.position - c.span.start for c in cursors) / split.size)
         rows, lines = sum(c.rows for c in cursors), sum(c.lines for c in cursors)
-        yield Counted(split.group, split.number, parts, rows, lines, rejects.written, rejects.count)
+        yield Counted(split.pack, split.number, parts, rows, lines, rejects.written, rejects.count)
 
     def size_of(self, split: Split) -> int:
         return split.size

@@ -10,7 +10,7 @@ from pipeline.tfidf.steps.corpus_counts import CorpusCounts
 from pipeline.tfidf.steps.cutoff import with_cutoff
 from pipeline.tfidf.steps.document_frequencies import Frequencies, sum_frequencies
 from pipeline.tfidf.steps.document_lengths import Lengths, sum_lengths
-from pipeline.tfidf.steps.parts import Unit, units_of
+from pipeline.tfidf.steps.parts import Source, whole_documents
 from pipeline.tfidf.steps.scores import Score, Scored, score_corpus, scores_folder
 from pipeline.tfidf.tasks.plan import CorpusTask
 
@@ -106,6 +106,6 @@ class Scores(CorpusTask, Iteration[Scored]):
         return f"{scored.postings:,} scores of {scored.terms:,} terms"
 
 
-def _units(task: PlannedTask) -> list[Unit]:
+def _units(task: PlannedTask) -> list[list[Source]]:
     dropped = task.other(DocumentLengths).result().dropped
-    return units_of(task.other(TermCounts).result().parts, dropped)
+    return whole_documents(task.other(TermCounts).result().parts, dropped)

@@ -38,7 +38,7 @@ class TFIDF(CorpusTask, Job):
             "tokens": lengths.tokens,
             "terms": scored.terms,
             "scores": scored.postings,
-            "rejected": lengths.repeats + sum(group.rejected for group in counts.groups),
+            "rejected": lengths.repeats + sum(pack.rejected for pack in counts.packs),
             "settings": plan.settings,
         }
         report = render(stats, scored.highlights, lengths.histogram)
@@ -52,8 +52,8 @@ class TFIDF(CorpusTask, Job):
 
     def _rejects(self, counts: CorpusCounts, lengths: Lengths) -> Iterator[Reject]:
         workspace, parts = self.plan.workspace, counts.parts
-        for group in counts.groups:
-            for rejects in group.rejects:
+        for pack in counts.packs:
+            for rejects in pack.rejects:
                 yield from read_rejects(workspace, rejects.file, rejects.lines_before)
         for part, name in sorted(lengths.dropped.items()):
             positions = workspace.read_table(name)["position"].to_numpy()

@@ -74,12 +74,12 @@ class CorpusPlan(Plan):
 
     def count_terms(self, engine: Engine) -> CorpusCounts:
         workspace = self.workspace
-        earlier = self.reusable("counts", CorpusCounts, self._counting_key, "groups")
+        earlier = self.reusable("counts", CorpusCounts, self._counting_key, "packs")
         step = CountTerms(
             workspace, self.reading, self.analysis, self.block_bytes, self.split_bytes
         )
         counts = count_corpus(engine, step, self._counting_key, self.files, earlier)
-        if not counts.parts and (rejected := sum(group.rejected for group in counts.groups)):
+        if not counts.parts and (rejected := sum(counted.rejected for counted in counts.packs)):
             raise InputError(
                 f"{self.input} has no good records: {rejected:,} were skipped. "
                 "Run without --on-bad-record skip to see why."

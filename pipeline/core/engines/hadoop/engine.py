@@ -11,7 +11,7 @@ from pipeline.core.engines.hadoop.job import StepJob
 from pipeline.core.engines.hadoop.order import Order
 from pipeline.core.engines.hadoop.runner import Runner
 from pipeline.core.engines.hadoop.settings import read_settings
-from pipeline.core.engines.hadoop.sizing import count_tasks, share_out
+from pipeline.core.engines.hadoop.sizing import count_tasks, deal_out
 from pipeline.core.engines.hadoop.submission import Submission
 from pipeline.core.engines.hadoop.uploads import upload
 from pipeline.core.engines.monitor import Monitor
@@ -55,9 +55,9 @@ class HadoopEngine:
             return []
         folder, task_bytes = self._workspace.scratch(), self._settings.task_bytes
         sizes = [step.size_of(item) for item in items]
-        shares = share_out(sizes, count_tasks(len(items), sum(sizes), task_bytes))
+        dealt = deal_out(sizes, count_tasks(len(items), sum(sizes), task_bytes))
         with (folder / "manifest").create() as manifest:
-            manifest.writelines(encode([items[i] for i in share]) + b"\n" for share in shares)
+            manifest.writelines(encode([items[i] for i in own]) + b"\n" for own in dealt)
         with tempfile.TemporaryDirectory(prefix="tfidf-") as local:
             order = Path(local, "order.json")
             order.write_bytes(encode(Order.of(step, folder / "failures")))

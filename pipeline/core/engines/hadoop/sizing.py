@@ -8,22 +8,22 @@ from collections.abc import Sequence
 _TASK_BYTES = 512 << 20
 
 
-def count_tasks(units: int, size: int, task_bytes: int | None) -> int:
-    """For `units` items or partitions, of `size` bytes in all. Each task gets as many as the next.
+def count_tasks(count: int, size: int, task_bytes: int | None) -> int:
+    """For `count` items or partitions, of `size` bytes in all. Each task gets as many as the next.
 
     A small job's tasks grow in number and in size together, until each is full.
     """
-    wanted = size / task_bytes if task_bytes else max(size / _TASK_BYTES, math.isqrt(units), 2)
-    each = math.ceil(units / max(math.ceil(wanted), 1))
-    return math.ceil(units / max(each, 1))
+    wanted = size / task_bytes if task_bytes else max(size / _TASK_BYTES, math.isqrt(count), 2)
+    each = math.ceil(count / max(math.ceil(wanted), 1))
+    return math.ceil(count / max(each, 1))
 
 
-def share_out(sizes: Sequence[int], tasks: int) -> list[list[int]]:
+def deal_out(sizes: Sequence[int], tasks: int) -> list[list[int]]:
     """The indices of each task's items. The largest goes first, to whoever has least."""
-    shares: list[list[int]] = [[] for _ in range(tasks)]
+    dealt: list[list[int]] = [[] for _ in range(tasks)]
     loads = [(0, task) for task in range(tasks)]
     for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
         load, task = loads[0]
-        shares[task].append(index)
+        dealt[task].append(index)
         heapq.heapreplace(loads, (load + max(sizes[index], 1), task))
-    return [sorted(share) for share in shares]
+    return [sorted(own) for own in dealt]
