@@ -12,6 +12,7 @@ import hashlib
 import inspect
 import os
 import platform
+import threading
 import typing
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNELS: list[FunctionType] = []
 _ENTRY = "entry"
+_LOADING = threading.Lock()  # so that threads compile a kernel once between them
 
 
 def kernel(function: Callable[Arguments, int]) -> Callable[Arguments, int]:
@@ -67,6 +69,12 @@ def _raw(argument: Any, dtype: np.dtype[Any] | None) -> int:
 
 @cache
 def load(function: FunctionType) -> Callable[..., int]:
+    with _LOADING:
+        return _load(function)
+
+
+@cache
+def _load(function: FunctionType) -> Callable[..., int]:
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()

@@ -3,6 +3,7 @@
 import mmap
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -91,7 +92,7 @@ class _Tasks:
     def _scatter(self, phase: int, record: Record) -> None:
         """Each worker appends to a file of its own for each partition."""
         if len(record.rows):
-            folder = self._spill / str(phase) / str(os.getpid())
+            folder = self._spill / str(phase) / str(threading.get_native_id())
             folder.mkdir(parents=True, exist_ok=True)
             with (
                 (folder / str(record.partition)).open("ab") as file,

@@ -57,7 +57,10 @@ class Local(Location):
     def lock(self) -> Iterator[None]:
         with self.create() as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield
+            try:
+                yield
+            finally:  # Closing would not be enough, if another thread has forked meanwhile.
+                fcntl.flock(file, fcntl.LOCK_UN)
 
 
 def _entry(name: str, path: str) -> Entry | None:

@@ -2,8 +2,8 @@
 
 import pkgutil
 import re
+import threading
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ from pipeline.tfidf.text.tokens import Tokens
 from pipeline.tfidf.text.words import split_words
 
 _CAPITAL_SIGMA = "Σ".encode()
+_WORKER = threading.local()
+_TOKENIZING = threading.Lock()  # Few segmenters may be called from two threads at once.
 _LISTS = pa.list_(pa.string())
 
 
@@ -46,7 +48,8 @@ class Analyser:
     def cut(self, texts: pa.Array, chunks: Interner) -> tuple[Int32s, Int32s]:
         """The numbers of the texts' chunks, and each text's offset among them."""
         if self._tokenizer:
-            lists = pa.array(list(map(self._tokenize, texts.to_pylist())), _LISTS)
+            with _TOKENIZING:
+                lists = pa.array(list(map(self._tokenize, texts.to_pylist())), _LISTS)
         elif self._pattern and not self._matches_in_chunks:
             # So that a pattern that takes white space finds the same, whatever ended the lines.
             lists = self._match(pc.replace_substring(pc.ascii_rtrim(texts, "\r\n"), "\r\n", "\n"))
@@ -137,10 +140,13 @@ class Gathering:
         return chunks.substitute(self._analyser.terms_of(chunks.terms))
 
 
-@lru_cache(maxsize=1)
 def analyser_for(analysis: Analysis) -> Analyser:
-    """One analyser for a process, so that what it remembers outlasts a split."""
-    return Analyser(analysis)
+    """One analyser for a worker, so that the stems it remembers outlast a split."""
+    last: Analyser | None = getattr(_WORKER, "analyser", None)
+    # In a notebook, a tokenizer's name may stand for another function by now.
+    if last is None or last.analysis is not analysis:
+        _WORKER.analyser = last = Analyser(analysis)
+    return last
 
 
 def load_tokenizer(path: str) -> Callable[[str], Iterable[str]]:
