@@ -1,5 +1,10 @@
 """Failures that a user can act on. Each kind is one line of text and one exit code."""
 
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PipelineError(Exception):
     """The message names the cause and the fix, so it is shown without a traceback."""
@@ -39,3 +44,20 @@ class ServiceError(PipelineError):
 
 class StoppedError(PipelineError):
     """A signal ended the run. The exit code is 128 plus its number."""
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn the system's failures into ours."""
+    try:
+        yield
+    except MemoryError as error:
+        raise PipelineError("out of memory. For a job, lower --cores or --block-size.") from error
+    except OSError as error:
+        fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Put that right"
+        where = f"{error.filename}: " if error.filename else ""
+        raise StorageError(f"{where}{error.strerror or error}. {fix}, and try again.") from error
+
+
+def print_error(error: PipelineError) -> None:
+    print("error:", *str(error).splitlines(), file=sys.stderr, flush=True)

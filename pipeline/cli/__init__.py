@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from pipeline.errors import PipelineError, StorageError
+from pipeline.errors import PipelineError, explained, print_error
 
 COMMANDS = {
     "search": "Find the documents that best match a query",
@@ -28,19 +28,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _run(sys.argv[1:] if argv is None else argv)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        _drop_unwritten()
-        return 128 + signal.SIGPIPE
+        with explained():
+            _run(sys.argv[1:] if argv is None else argv)
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except PipelineError as error:
-        return _fail(str(error), error.exit_code)
-    except OSError as error:
         _drop_unwritten()
-        where = f"{error.filename}: " if error.filename else ""
-        return _fail(f"{where}{error.strerror or error}", StorageError.exit_code)
+        if isinstance(error.__cause__, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        print_error(error)
+        return error.exit_code
     return 0
 
 
@@ -80,8 +78,3 @@ def _drop_unwritten() -> None:
         sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _fail(message: str, exit_code: int) -> int:
-    print("error:", " ".join(message.splitlines()), file=sys.stderr)
-    return exit_code

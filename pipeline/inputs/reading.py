@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.core.keys import Settings
 from pipeline.core.storage.input_file import InputFile
 
 FORMATS = ("text", "csv", "tsv", "jsonl", "parquet")
@@ -18,7 +19,7 @@ LONGEST_WORD = 16 << 20
 
 
 @dataclass(frozen=True)
-class Reading:
+class Reading(Settings):
     unit: str = "line"
     format: str | None = None
     encoding: str = "utf-8"

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.core.keys import Settings
 from pipeline.core.storage.input_file import InputFile
 from pipeline.errors import InputError
 from pipeline.inputs.columns import Column
@@ -26,7 +27,7 @@ LONGEST_LINE = 1 << 20
 
 
 @dataclass(frozen=True)
-class LogReading:
+class LogReading(Settings):
     """The settings that decide what a file's requests are."""
 
     format: str | None = None

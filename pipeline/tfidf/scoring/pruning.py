@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.strings import flags
+from pipeline.core.keys import Settings
 from pipeline.tfidf.scoring.formulas import Numbers
 
 # Tied terms are sampled this sparsely, to narrow down where the cut falls among them.
@@ -18,7 +19,7 @@ _SAMPLE_STEP = 1024
 
 
 @dataclass(frozen=True)
-class Pruning:
+class Pruning(Settings):
     min_documents: int = 1
     max_share: float = 1.0
     max_terms: int | None = None

@@ -13,8 +13,9 @@ from pipeline.core.tasks.options import Flag, Option, Options, flag
 from pipeline.errors import UsageError
 from pipeline.inputs.reading import FORMATS, Reading
 from pipeline.tfidf.scoring.formulas import LOGS, NORMS
+from pipeline.tfidf.scoring.presets import PRESETS
 from pipeline.tfidf.scoring.pruning import Pruning
-from pipeline.tfidf.scoring.weighting import PRESETS, Weighting
+from pipeline.tfidf.scoring.weighting import Weighting
 from pipeline.tfidf.text.analyser import load_tokenizer
 from pipeline.tfidf.text.analysis import LONGEST_CHAR_NGRAM, LONGEST_WORD_NGRAM, Analysis
 from pipeline.tfidf.text.languages import STEM_LANGUAGES, STOP_WORD_LANGUAGES, stop_words_of

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pipeline.core.keys import Settings
+
 Rule = Literal["unicode", "sklearn", "spark"]
 
 LONGEST_WORD_NGRAM = 8
@@ -10,7 +12,7 @@ LONGEST_CHAR_NGRAM = 16
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Settings):
     """Stored with the results, so that a query is analysed just as the corpus was."""
 
     rule: Rule = "unicode"

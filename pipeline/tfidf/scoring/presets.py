@@ -1,0 +1,22 @@
+"""The usual choices of formulas and word rule, by name."""
+
+from dataclasses import dataclass
+
+from pipeline.tfidf.scoring.weighting import Weighting
+from pipeline.tfidf.text.analysis import Rule
+
+
+@dataclass(frozen=True)
+class Preset:
+    weighting: Weighting
+    rule: Rule = "unicode"
+
+
+PRESETS = {
+    "classic": Preset(Weighting("relative", "plain")),
+    "corpus": Preset(Weighting("corpus", "plain")),
+    "bm25": Preset(Weighting("bm25", "bm25")),
+    "gensim": Preset(Weighting("raw", "plain", "l2", log_base="2")),
+    "spark": Preset(Weighting("raw", "spark"), rule="spark"),
+    "sklearn": Preset(Weighting("raw", "smooth", "l2"), rule="sklearn"),
+}
