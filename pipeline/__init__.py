@@ -1,8 +1,9 @@
 """TF-IDF for corpora of any size, and routes for access logs, as Luigi tasks."""
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
+
+from pipeline.registration import import_tasks, register_with_luigi
 
 if TYPE_CHECKING:
     from pipeline.loading import load as load
@@ -26,26 +27,15 @@ _MODULES = {
     "Services": "services.tasks.job",
 }
 __all__ = list(_MODULES)
+_TASKS = [f"pipeline.{module}" for name, module in _MODULES.items() if name != "load"]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'pipeline' has no attribute {name!r}")
+    if name != "load":
+        import_tasks(*_TASKS)
     return getattr(importlib.import_module(f"pipeline.{_MODULES[name]}"), name)
 
 
-def _register_tasks() -> None:
-    """Luigi finds only tasks that are imported. Our own command needs just those that it names."""
-    from pipeline.core.tasks.command_line import adopt_arguments, asks_for_pipeline
-
-    is_command = asks_for_pipeline(sys.argv)
-    for name in _MODULES.keys() - {"load"}:
-        is_named = any(name in word or word == "--help-all" for word in sys.argv)
-        if name == "TFIDF" or is_named or not is_command:
-            __getattr__(name)
-    if is_command:
-        adopt_arguments(sys.argv)
-
-
-if "luigi" in sys.modules:
-    _register_tasks()
+register_with_luigi(_TASKS)

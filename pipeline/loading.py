@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pipeline.core.storage.layout import SERVICES
+from pipeline.core.storage.layout import SERVICES, STATS
 from pipeline.core.storage.snapshot import Snapshot
 from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
@@ -21,7 +21,10 @@ _JOBS = {"tfidf": "TFIDF", "services": "Services"}
 
 
 def load(folder: Folder) -> Any:
-    """One whole run from a local or hdfs:// folder: `Results`, or `ServiceResults`."""
+    """One whole run from a local or hdfs:// folder, or from the target of a job.
+
+    It gives `Results`, or `ServiceResults`.
+    """
     return _read(folder, lambda run: _services(run) if _is(run, "services") else _corpus(run))
 
 
@@ -36,7 +39,9 @@ def load_services(folder: Folder) -> "ServiceResults":
 def _read(folder: Folder, open_run: Callable[[Snapshot], Opened]) -> Opened:
     if not os.fspath(folder).strip():
         raise UsageError("the folder's name is empty. Name the --out folder of a finished run.")
-    return Snapshot.read(locate(folder), open_run)
+    named = locate(folder)
+    is_target = named.name == STATS and not (named / STATS).exists()
+    return Snapshot.read(named.parent if is_target else named, open_run)
 
 
 def _corpus(snapshot: Snapshot) -> "Results":

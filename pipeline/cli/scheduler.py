@@ -1,4 +1,4 @@
-"""Start luigid, Luigi's scheduler and web UI, keeping its state and its history.
+"""Start luigid, Luigi's scheduler and web UI, and keep its state.
 
 It has no login, so it listens on 127.0.0.1 only. From another machine, use an SSH tunnel.
 Then add --scheduler-host localhost to a job, and watch it at the address that this prints.
@@ -7,12 +7,11 @@ Then add --scheduler-host localhost to a job, and watch it at the address that t
 import argparse
 from pathlib import Path
 
-import luigi.cmdline
-import luigi.configuration
 import platformdirs
 
-# Luigi forgets a finished task after ten minutes, which is no use for a job that ran at night.
-_SHOWN_SECONDS = 3 * 24 * 3600
+from pipeline.core.scheduler.history import HOW_TO_ADD
+from pipeline.core.scheduler.server import ADDRESS, serve
+from pipeline.core.tasks.options import refusal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,16 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folder = arguments.state.resolve()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    config = luigi.configuration.get_config()
-    for section, name, value in [
-        ("scheduler", "state_path", folder / "luigid.state"),
-        ("scheduler", "remove_delay", _SHOWN_SECONDS),
-        ("scheduler", "record_task_history", True),
-        ("task_history", "db_connection", f"sqlite:///{folder / 'history.db'}"),
-    ]:
-        if not config.has_option(section, name):
-            config.set(section, name, str(value).replace("%", "%%"))
-    print(f"Web UI: http://127.0.0.1:{arguments.port}/ (past runs: /history)", flush=True)
-    luigi.cmdline.luigid(["--address", "127.0.0.1", "--port", str(arguments.port)])
+    if not 0 < arguments.port < 1 << 16:
+        raise refusal("port", str(arguments.port), "a number from 1 to 65535")
+
+    def announce(has_history: bool) -> None:
+        url = f"http://{ADDRESS}:{arguments.port}/"
+        print(f"Web UI: {url}")
+        print(f"Past runs: {url}history" if has_history else HOW_TO_ADD, flush=True)
+
+    serve(arguments.port, arguments.state.resolve(), announce)

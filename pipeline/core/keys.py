@@ -49,16 +49,20 @@ def _stand_in(ingredient: object) -> object:
     return _file_key(ingredient) if isinstance(ingredient, Path) else ingredient
 
 
+def modules_behind(module: str) -> set[str]:
+    found, unread = set[str](), [module]
+    while unread:
+        found.add(name := unread.pop())
+        unread += set(_read_module(name)[1]) - found
+    return found
+
+
 @cache
 def _code_key(module: str) -> str:
-    keys: dict[str, str] = {}
-    unread = [module]
-    while unread:
-        if (name := unread.pop()) not in keys:
-            keys[name], imported = _read_module(name)
-            unread += imported
-    folders = {name.rpartition(".")[0] for name in keys}
-    return digest(sorted(keys.values()), sorted(key for f in folders for key in _templates(f)))
+    modules = modules_behind(module)
+    packages = {name.rpartition(".")[0] for name in modules}
+    templates = [key for package in packages for key in _templates(package)]
+    return digest(sorted(_read_module(name)[0] for name in modules), sorted(templates))
 
 
 @cache
@@ -87,6 +91,8 @@ def _templates(package: str) -> list[str]:
 
 @cache
 def _file_key(file: Path) -> str:
+    if file.is_dir():
+        return digest([_file_key(each) for each in sorted(file.iterdir())])
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import takewhile
 
-from pipeline.core.storage.input_file import InputFile
+from pipeline.core.storage.input_file import InputFile, MissingInputError
 from pipeline.core.storage.layout import PRIVATE, RESULT_FILES, STATS, is_part
 from pipeline.core.storage.location import Entry, Location
 from pipeline.errors import InputError
@@ -17,8 +19,23 @@ _HOUSEKEEPING = re.compile(
 )
 
 
-class MissingInputError(InputError):
-    pass
+def list_sources(paths: list[Location]) -> list[InputFile]:
+    """Several paths are read as if they were all that the folder above them held."""
+    if len(paths) == 1:
+        return list_files(paths[0])
+    levels = zip(*(path.parent.url.split("/") for path in paths), strict=False)
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    files, missing = dict[str, InputFile](), []
+    for path in (path for path in paths if path.name != "_SUCCESS"):
+        try:
+            files |= {file.path.split("/", depth)[-1]: file for file in list_files(path)}
+        except MissingInputError as error:
+            missing.append(error)
+    present = [replace(file, name=name) for name, file in sorted(files.items())]
+    if missing:
+        missing[0].present = present
+        raise missing[0]
+    return present
 
 
 def list_files(path: Location) -> list[InputFile]:

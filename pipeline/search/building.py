@@ -2,6 +2,7 @@
 
 import shutil
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -36,7 +37,7 @@ def build_index(
             bring(workspace.root / FILES, home / FILES)
         finally:
             workspace.root.remove()
-        manifest = Manifest("", files, layout)
+        manifest = Manifest(files, layout, uuid.uuid4().hex)
         Workspace(home).save(manifest_name(snapshot.stats), manifest)
         return manifest
 

@@ -1,87 +1,91 @@
 """The task that builds the search index ahead of the first search."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import partial
 from typing import Any
-
-import luigi
 
 from pipeline.core.engines import start_engine, workspace_for
 from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.snapshot import Snapshot
-from pipeline.core.tasks import command_line
-from pipeline.core.tasks.base import PlannedTask
-from pipeline.core.tasks.options import Option, Options
+from pipeline.core.tasks import command
+from pipeline.core.tasks.base import Task, guarded
+from pipeline.core.tasks.builds import build_memory, call_memory, is_fresh, once
+from pipeline.core.tasks.options import Option, given
 from pipeline.core.tasks.progress import TaskMonitor
-from pipeline.errors import UsageError
+from pipeline.core.tasks.references import Reference, task_from, tasks_in
+from pipeline.core.tasks.targets import ResultsTarget
+from pipeline.errors import PipelineError, UsageError
 from pipeline.search.building import build_index
 from pipeline.search.index_files import find_index, home_of
 from pipeline.tfidf.tasks.job import TFIDF
 from pipeline.tfidf.tasks.options import CorpusOptions
-from pipeline.tfidf.tasks.plan import CorpusPlan
+
+_CORPUS_OPTIONS = [name for name, value in vars(CorpusOptions).items() if isinstance(value, Option)]
 
 
-class IndexPlan(CorpusPlan):
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        names = (name for name, value in vars(CorpusOptions).items() if isinstance(value, Option))
-        self.runs_job = any(map(options.text, names))
-
-    def claim(self) -> None:
-        """The index has a lock of its own, so building it keeps no job waiting."""
-
-    def describe_changes(self) -> str:
-        return super().describe_changes() if self.runs_job else f"Results: {self.out.root}"
-
-    def awaits_job(self) -> bool:
-        return self.runs_job and not (self.only_lost_input() or self.out.holds(self.key))
-
-    def snapshot(self) -> Snapshot:
-        snapshot = Snapshot.read(self.out.root, Snapshot.hold)
-        if snapshot.stats["job"] != self.job:
-            raise UsageError(f"{self.out.root} does not hold TFIDF results, so it has no index.")
-        return snapshot
-
-
-@dataclass(frozen=True)
-class IndexTarget(luigi.Target):  # type: ignore[misc]
-    plan: IndexPlan
-
-    def exists(self) -> bool:
-        if self.plan.awaits_job():
-            return False
-        snapshot = self.plan.snapshot()
-        return find_index(home_of(snapshot), snapshot.stats) is not None
-
-
-class Index(CorpusOptions, PlannedTask):
+class Index(CorpusOptions, Task):
     """Indexes the results in --out. Given any of TFIDF's options, it requires that job first."""
 
-    plan: IndexPlan
+    job = Reference("From Python: a TFIDF task to require and index, in place of its options")
 
-    def make_plan(self, options: Options) -> IndexPlan:
-        return IndexPlan(options)
+    def requires(self) -> Any:
+        if self.job or given(self, *_CORPUS_OPTIONS):
+            return [self._tfidf]
+        with suppress(PipelineError):  # It waits for any job of this build that writes the results.
+            return tasks_in(build_memory().get(("job", self._tfidf.plan.out.root.url)))
+        return []
 
-    def output(self) -> IndexTarget:
-        self.current_plan()
-        return IndexTarget(self.plan)
+    def output(self) -> Any:
+        return ResultsTarget(lambda: self._tfidf.plan.out.root, self._has_index)
 
-    def is_done(self) -> bool:
-        return self.output().exists() and not self.plan.force
-
-    def needs(self) -> list[Any]:
-        if not self.plan.awaits_job():
-            return []
-        job = self.clone(TFIDF, force=None, attempt=self.plan.attempt)
-        job.current_plan()
-        return [job]
-
-    def work(self) -> None:
-        plan, snapshot = self.plan, self.plan.snapshot()
-        home = home_of(snapshot)
-        workspace = workspace_for(plan.engine, OutputFolder(home), plan.work_dir)
+    @guarded
+    def run(self) -> None:
+        """The index has a lock of its own, so building it keeps no job waiting."""
+        plan, snapshot = self._tfidf.plan, self._snapshot()
+        home, engine = home_of(snapshot), self.options().engine or plan.engine
+        workspace = workspace_for(engine, OutputFolder(home), plan.work_dir)
         counts = f"{snapshot.stats['scores']:,} scores of {snapshot.stats['terms']:,} terms"
-        with TaskMonitor(self, "Index", show_bar=command_line.is_talking(self)) as monitor:
-            engine = start_engine(plan.engine, workspace, plan.cores, monitor)
-            build_index(snapshot, home, engine, workspace, plan.force)
+        with TaskMonitor(self, command.is_running() and not self.quiet) as monitor:
+            runner = start_engine(engine, workspace, self.cores or plan.cores, monitor)
+            build_index(snapshot, home, runner, workspace, bool(self.force))
             monitor.finish(counts)
-        command_line.say(self, f"Indexed {counts} in {plan.out.root}")
+        self.say(f"Indexed {counts} in {plan.out.root}")
+
+    def essentials(self) -> list[Any]:
+        jobs: list[Any] = Index.requires(self)
+        added = [task for task in tasks_in(self.requires()) if task not in jobs]
+        if added and given(self, *_CORPUS_OPTIONS):  # by a subclass, and perhaps to the corpus
+            build_memory()["upstream", self._tfidf.task_id] = added
+        return jobs
+
+    def describe_no_work(self) -> str:
+        return f"Nothing to do: {self.task_family} is up to date in {self._tfidf.plan.out.root}"
+
+    def describe_work(self) -> str:
+        for job in self.essentials():
+            if not job.is_done():
+                return str(job.describe_work(*job.iterations(), job, self))
+        return f"Would run {self.task_family}\nResults: {self._snapshot().folder.root}"
+
+    @property
+    def _tfidf(self) -> TFIDF:
+        job = task_from(self.job) if isinstance(self.job, str) else self.job
+        clone = partial(self.clone, TFIDF, force=False)
+        found: TFIDF = job or once(call_memory(), ("job of", id(self)), clone)
+        return found
+
+    def _has_index(self) -> bool:
+        jobs_are_done = all(job.is_done() for job in self.essentials())
+        stamp = None
+        if self._tfidf.plan.out.stats():
+            snapshot = self._snapshot()
+            manifest = find_index(home_of(snapshot), snapshot.stats)
+            stamp = manifest.stamp if manifest else None
+        is_wanted = is_fresh(("index", self.task_id), stamp, lambda: not self.force)
+        return jobs_are_done and is_wanted and stamp is not None
+
+    def _snapshot(self) -> Snapshot:
+        root = self._tfidf.plan.out.root
+        if (snapshot := Snapshot.read(root, Snapshot.hold)).stats["job"] != "tfidf":
+            raise UsageError(f"{root} does not hold TFIDF results, so it has no index.")
+        return snapshot

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from pipeline.core.engines.hadoop.engine import HadoopEngine
-from pipeline.core.tasks import base
+from pipeline.core.tasks import iteration
 from tests.cluster.helpers import text
 from tests.support.jobs import score
 
@@ -32,7 +32,7 @@ def test_every_step_gives_the_embedded_result(tmp_path, monkeypatch):
     embedded = score(corpus, tmp_path / "embedded", **options)
 
     monkeypatch.setattr(
-        base,
+        iteration,
         "start_engine",
         lambda _, workspace, __, monitor: LocalRunnerEngine(workspace, monitor),
     )

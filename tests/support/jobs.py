@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import luigi
@@ -41,8 +42,24 @@ def score(corpus, out, **options):
 
 
 def command(*arguments, cwd, **keywords):
+    return execute(*COMMAND, *arguments, cwd=cwd, **keywords)
+
+
+def own_module(*arguments, cwd, **keywords):
+    """Run a task of the user's own `mine.py`."""
+    words = [BIN / "luigi", "--module", "mine", *arguments]
+    return execute(*words, cwd=cwd, env={"PYTHONPATH": str(cwd)}, **keywords)
+
+
+def program(source, cwd, **keywords):
+    done = execute(sys.executable, "-c", textwrap.dedent(source), cwd=cwd, **keywords)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def execute(*arguments, cwd, **keywords):
     environment = {**os.environ, **keywords.pop("env", {})}
-    words = [*COMMAND, *map(str, arguments)]
+    words = list(map(str, arguments))
     return subprocess.run(
         words, cwd=cwd, env=environment, capture_output=True, text=True, timeout=300, **keywords
     )

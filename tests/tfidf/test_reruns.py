@@ -132,7 +132,7 @@ def test_a_file_in_the_way_is_not_replaced(run, tmp_path, name):
     assert (tmp_path / "out" / name).read_text() == "{}"
 
 
-def test_the_sample_and_a_failed_run_leave_earlier_results(run, corpus, tmp_path):
+def test_the_sample_and_a_failed_run_leave_earlier_results(run, corpus, opened, tmp_path):
     run()
     earlier = Published(tmp_path / "out").contents()
     with pytest.raises(UsageError, match="sample"):
@@ -142,7 +142,9 @@ def test_the_sample_and_a_failed_run_leave_earlier_results(run, corpus, tmp_path
         run()
     assert Published(tmp_path / "out").contents() == earlier
     (corpus / "bad.txt").unlink()
-    assert run() == ["TFIDF"]  # which only tidies up
+    opened.clear()
+    assert run()[-1] == "TFIDF"  # which only tidies up
+    assert opened == []
     assert run() == []
 
 

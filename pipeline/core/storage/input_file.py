@@ -1,6 +1,7 @@
 """One version of a user's file."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
@@ -58,6 +59,10 @@ class InputFile:
         if endings and endings[-1] in COMPRESSIONS:
             endings.pop()
         return endings[-1] if endings else ""
+
+
+class MissingInputError(InputError):
+    present: Sequence[InputFile] = ()  # where only one of several paths is missing
 
 
 def readable(path: str) -> str:

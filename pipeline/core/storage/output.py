@@ -25,6 +25,14 @@ Stats = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Publication:
+    stats: Stats
+    folders: dict[str, Location]  # moved out of the workspace
+    files: dict[str, Iterable[bytes]]
+    summary: str  # for the terminal and the scheduler
+
+
+@dataclass(frozen=True)
 class OutputFolder:
     root: Location
 
@@ -65,7 +73,8 @@ class OutputFolder:
                 ) from None
             self._swap()
             self._check_owner(job, is_sample)
-            self._unfinished.write_bytes(b"")
+            if self.is_settled():
+                self._unfinished.write_bytes(b"")
             yield
 
     def publish(
@@ -89,7 +98,13 @@ class OutputFolder:
             self._swap()
             raise
 
-    def settle(self) -> None:
+    def stamp(self) -> str:
+        """As the last run to finish left it."""
+        with suppress(FileNotFoundError):
+            return (self.private / "stamp").read_bytes().decode(errors="replace")
+        return ""
+
+    def settle(self, stamp: str) -> None:
         """Delete what replaced and failed runs left behind."""
         run = (self.stats() or {}).get("run")
         for entry in (self.private / "runs").entries():
@@ -97,6 +112,7 @@ class OutputFolder:
                 with suppress(OSError):  # A reader may be indexing it. The next run tries again.
                     (self.private / "runs" / entry.name).remove()
         (self.private / "staged").remove()
+        (self.private / "stamp").write_bytes(stamp.encode())
         self._unfinished.remove()
 
     @property

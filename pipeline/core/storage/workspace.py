@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, Protocol, TypeVar
 
 import msgspec
 import pyarrow as pa
@@ -25,11 +25,19 @@ Files = dict[str, int]
 _SCRATCH = "tmp"
 
 
+class HasFiles(Protocol):
+    @property
+    def files(self) -> Files: ...
+
+
+Holder = TypeVar("Holder", bound=HasFiles)
+
+
 @dataclass(frozen=True)
 class Manifest(Generic[Result]):
-    attempt: str
     files: Files
     result: Result
+    stamp: str = ""  # tells one making from the next
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,12 @@ class Workspace:
     def manifests(self, iteration: str) -> list[str]:
         names = (entry.name for entry in self.root.entries())
         return sorted(n for n in names if n.startswith(f"{iteration}-") and n.endswith(".json"))
+
+    def whole(self, holders: list[Holder]) -> list[Holder]:
+        """Those whose files are all still whole."""
+        wanted = {name: size for holder in holders for name, size in holder.files.items()}
+        found = whole_files(self.root, wanted)
+        return [holder for holder in holders if found >= holder.files.keys()]
 
     def clear_scratch(self) -> None:
         (self.root / _SCRATCH).remove()

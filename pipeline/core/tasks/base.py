@@ -1,226 +1,201 @@
-"""What all the tasks share: a plan, the lock, a manifest as output, and one way to fail."""
+"""What all our tasks share: their names, their options, and one way to fail."""
 
-import errno
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+import functools
+from collections.abc import Callable
+from configparser import InterpolationError, InterpolationSyntaxError
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any, Self, TypeVar, cast
 
 import luigi
+from luigi.parameter import ParameterVisibility
+from luigi.task_register import Register
 
-from pipeline.core.engines import start_engine
-from pipeline.core.step import Engine
-from pipeline.core.storage.workspace import Manifest, is_whole
-from pipeline.core.tasks import command_line
-from pipeline.core.tasks.options import Date, Flag, Option, Options
-from pipeline.core.tasks.plan import Plan
-from pipeline.core.tasks.progress import TaskMonitor
-from pipeline.errors import PipelineError, StorageError
+from pipeline.core.engines import ENGINES
+from pipeline.core.tasks import command
+from pipeline.core.tasks.builds import build_memory, once, one_call
+from pipeline.core.tasks.options import Choice, Date, Flag, Number, Option, Path, Size
+from pipeline.core.tasks.references import Reference, tasks_in
+from pipeline.errors import PipelineError, UsageError, explained
 
-Result = TypeVar("Result")
-Other = TypeVar("Other", bound="Iteration[Any]")
+Kind = TypeVar("Kind", bound="Task")
 
 
-class PlannedTask(luigi.Task):  # type: ignore[misc]
-    """A task that a user names makes a plan, and hands it down to the tasks that it requires.
+class Task(luigi.Task):  # type: ignore[misc]
+    """No PipelineError leaves `complete`. It comes again in `run`, where Luigi passes it on."""
 
-    No PipelineError leaves `complete` or `requires`. It is kept for `run`, where Luigi passes it
-    on to the scheduler and the exit code.
-    """
+    date = Date("Fills {date} in the paths", positional=True)
+    out = Path("The folder for the results")
+    engine = Choice("{}; default embedded", ENGINES, significant=False)
+    cores = Number("Workers of the embedded engine; default: all", 1, 4096, significant=False)
+    work_dir = Path("A place for intermediate files; default: under --out")
+    block_size = Size("How much text a worker counts at a time; default 32M", 128 << 20)
+    split_size = Size("How much input a mapper gets; default: a block, up to 64 GiB", 1 << 30)
+    force = Flag("Redo everything, even if nothing has changed", False)
+    dry_run = Flag("Say what a run would do, and change nothing", False)
+    quiet = Flag("Print only failures", False, significant=False)
 
-    date = Date(default=None, description="Fills {date} in the paths")
-    out = Option("The folder for the results")
-    engine = Option("embedded (default) or hadoop")
-    cores = Option("Worker processes of the embedded engine; default: all that the limits allow")
-    work_dir = Option("A place for intermediate files; default: under --out")
-    block_size = Option("How much text a worker counts at a time; default 32M")
-    split_size = Option("How much input a mapper gets; default: a block, or more past 64 GiB")
-    force = Flag("Redo everything, even if nothing has changed")
-    dry_run = Flag("Say what a run would do, and change nothing")
-    quiet = Flag("Print only failures")
-    attempt = Option("Set by the job, to tell one run's tasks from another's")
+    _visible_in_registry = False
 
-    plan: Plan
-    is_handed_plan = False
-    _refusal: PipelineError | None = None
+    def __init_subclass__(cls, is_base: bool = False, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls._visible_in_registry = vars(cls).get("_visible_in_registry", not is_base)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        command_line.adopt(self)
+        self.task_id: str = self.task_id + command.id_suffix()
 
-    def make_plan(self, options: Options) -> Plan:
-        raise NotImplementedError
+    def options(self, but: type | tuple[()] = ()) -> Self:
+        """The checked values, with dates filled in. A subclass may set any as a plain attribute."""
+        date = Task.date.checked("date", self.date, None)
+        values = {
+            name: option.checked(name, getattr(self, name), date)
+            for name, option in _options_of(cast(type, type(self))).items()
+            if not isinstance(option, but)
+        }
+        return cast(Self, SimpleNamespace(**values))
 
     def is_done(self) -> bool:
+        return bool(super().complete())
+
+    def describe_work(self) -> str:
+        """What a dry run prints."""
         raise NotImplementedError
 
-    def needs(self) -> list["Iteration[Any]"]:
-        """The tasks to require, each made by `self.other`."""
+    def describe_no_work(self) -> str:
         raise NotImplementedError
-
-    def work(self) -> None:
-        raise NotImplementedError
-
-    def other(self, kind: type[Other]) -> Other:
-        """Another task of this run."""
-        given = {name: self.param_kwargs.get(name) for name, _ in kind.get_params()}
-        task = kind(**given | {"attempt": self.plan.attempt})
-        task.plan, task.is_handed_plan = self.plan, True
-        return task
-
-    def current_plan(self) -> Plan:
-        if not hasattr(self, "plan"):
-            self._refresh_plan()
-        return self.plan
 
     def complete(self) -> bool:
-        try:
-            with _explained():
-                self._refresh_plan()
-                is_complete = self.is_done()
-        except PipelineError as error:
-            self._refusal = error
-            return False
-        if is_complete and not self.is_handed_plan:
-            command_line.say(self, self.describe_no_work())
-        return is_complete
+        with suppress(PipelineError), explained(), one_call():
+            is_done = self.is_done()
+            return self._announce(is_done) if command.is_running() else is_done
+        return False
 
-    def requires(self) -> list["Iteration[Any]"]:
-        if not (self._refusal or hasattr(self, "plan")):
-            self.complete()
-        return [] if self._refusal or self.plan.dry_run else self.needs()
+    def _announce(self, is_done: bool) -> bool:
+        """Our command says why it does nothing. To it, a dry run is complete once it has spoken."""
+        asked = once(build_memory(), "asked", set[str])
+        if self.task_id not in asked and self.dry_run and not is_done:
+            self.say(self.describe_work())
+        elif is_done and not asked:  # The first to be asked is the task that was named.
+            self.say(self.describe_no_work())
+        asked.add(self.task_id)
+        return is_done or bool(self.dry_run)
 
-    def run(self) -> None:
-        self.requires()
-        if self._refusal:
-            raise self._refusal
-        if self.plan.dry_run:
-            command_line.say(self, self._describe_work())
-            return
+    def _requires(self) -> list[Any]:
+        """Luigi's hook for what a task needs whatever a subclass makes of `requires`."""
         try:
-            with _explained():
-                self.plan.claim()
-                self.work()
-        except BaseException:
-            with suppress(OSError):
-                self.plan.release()
-            raise
-        # Luigi starts the next task as soon as a forked one reports, which is before it has exited.
-        if not self.is_handed_plan or self.plan.process != os.getpid():
-            self.plan.release()
+            self.options(but=Reference)  # Another task may not know its outputs yet.
+        except PipelineError:
+            return []  # so that it fails at once
+        return [] if self.dry_run else list(dict.fromkeys(super()._requires() + self.essentials()))
+
+    def essentials(self) -> list[Any]:
+        return []
+
+    def say(self, text: str) -> None:
+        if not self.quiet:
+            command.say(text)
 
     def on_failure(self, exception: BaseException) -> str:
         is_clear = isinstance(exception, PipelineError)
         return str(exception if is_clear else super().on_failure(exception))
 
-    def to_str_params(self, *args: Any, **kwargs: Any) -> dict[str, str]:
-        """Only the options that were given, so that the scheduler shows readable names."""
-        params = super().to_str_params(*args, **kwargs)
-        return {name: text for name, text in params.items() if self.param_kwargs[name] is not None}
-
-    def describe_no_work(self) -> str:
-        return f"Nothing to do: {self.task_family} is up to date in {self.plan.out.root}"
-
-    def pending(self) -> list["PlannedTask"]:
-        """The tasks that a run would do, in order."""
-        earlier = [task for need in self.needs() if not need.is_done() for task in need.pending()]
-        return [*{task.task_family: task for task in earlier}.values(), self]
-
-    def _describe_work(self) -> str:
-        tasks = ", ".join(task.task_family for task in self.pending())
-        return f"Would run {tasks}\n{self.plan.describe_changes()}"
-
-    def _refresh_plan(self) -> None:
-        """Look at the input afresh: Luigi keeps task objects from one build to the next."""
-        if self.is_handed_plan:
-            return
-        self._refusal = None
-        earlier, self.plan = getattr(self, "plan", None), self.make_plan(Options(self))
-        if earlier and not earlier.is_over and earlier.is_like(self.plan):
-            self.plan = earlier  # whose tasks may be under way, and hold the lock
-
-
-@dataclass(frozen=True)
-class ManifestTarget(luigi.Target, Generic[Result]):  # type: ignore[misc]
-    """An iteration's manifest, on local disk or HDFS. It exists while its files are whole."""
-
-    plan: Plan
-    name: str
-    kind: type[Result]
+    @classmethod
+    def get_task_namespace(cls) -> str:
+        """One of ours gives way to a user's task of the same name, and becomes `pipeline.NAME`."""
+        if not _is_ours(cls):
+            return str(super().get_task_namespace() or "")
+        namesakes = (kind for kind in Register._reg if kind.__name__ == cls.__name__)
+        is_taken = any(not _is_ours(kind) and not kind.get_task_namespace() for kind in namesakes)
+        return "pipeline" if is_taken else ""
 
     @property
-    def path(self) -> str:
-        return (self.plan.workspace.root / self.name).url
+    def task_module(self) -> str:
+        """As the scheduler's "Command to re-run" gives it."""
+        return "pipeline" if _is_ours(type(self)) else type(self).__module__
 
-    def __str__(self) -> str:
-        return self.path
+    @classmethod
+    def sections(cls) -> list[str]:
+        """Those of luigi.cfg that give this task's defaults. The first to have an option wins."""
+        return [cls.get_task_family()]
 
-    def exists(self) -> bool:
-        manifest = self.plan.workspace.load(self.name)
-        if manifest is None or (self.plan.force and manifest.attempt != self.plan.attempt):
-            return False
-        return is_whole(self.plan.workspace.root, manifest.files)
+    @classmethod
+    def get_param_values(cls, params: Any, args: Any, kwargs: Any) -> list[tuple[str, Any]]:
+        """An option that is None was not given, as when a task hands its own options on."""
+        sections, options = cls.sections(), {n: p for n, p in params if isinstance(p, Option)}
+        for section in sections:
+            _keep_percent_signs(section)
+        given = {n: value for n, value in kwargs.items() if value is not None or n not in options}
+        values = dict(super().get_param_values(params, args, given))
+        for section in sections[1:]:
+            for name in options.keys() - given.keys():
+                if values[name] is options[name].default:
+                    values[name] = options[name].task_value(section, name)
+        return list(values.items())
 
-    def read(self) -> Result:
-        if (manifest := self.plan.workspace.load(self.name, self.kind)) is None:
-            raise StorageError(f"{self.path} went missing during the run. Run the job again.")
-        result: Result = manifest.result
-        return result
+    def to_str_params(self, *args: Any, **kwargs: Any) -> dict[str, str]:
+        """Only the options that were given, so that the scheduler shows readable names."""
+        config = luigi.configuration.get_config()
 
+        def is_default(name: str) -> bool:
+            option, value = getattr(type(self), name), self.param_kwargs[name]
+            if not isinstance(option, Option) or value is not option.default:
+                return False
+            return value is None or not any(config.has_option(s, name) for s in self.sections())
 
-class Iteration(PlannedTask, Generic[Result]):
-    """One MapReduce iteration. Its result is a dataclass whose `files` names all that it wrote."""
+        params = super().to_str_params(*args, **kwargs)
+        return {name: text for name, text in params.items() if not is_default(name)}
 
-    label: ClassVar[str]
-    result_type: type[Result]
+    def _get_param_visibilities(self) -> dict[str, int]:
+        """An option that names a task with a hidden parameter is hidden too."""
+        shown: dict[str, int] = super()._get_param_visibilities()
+        for name in shown:
+            for task in tasks_in(self.param_kwargs[name]):
+                if ParameterVisibility.HIDDEN in task._get_param_visibilities().values():
+                    shown[name] = ParameterVisibility.HIDDEN.serialize()
+        return shown
 
-    def folder(self) -> str:
-        """A name in the workspace, with a key that covers all that the iteration depends on."""
-        raise NotImplementedError
+    def __hash__(self) -> int:
+        return hash(self.task_id)
 
-    def compute(self, engine: Engine) -> Result:
-        raise NotImplementedError
-
-    def describe(self, result: Result) -> str:
-        """The counts for the scheduler's status message."""
-        raise NotImplementedError
-
-    def output(self) -> ManifestTarget[Result]:
-        return ManifestTarget(self.current_plan(), f"{self.folder()}.json", self.result_type)
-
-    def result(self) -> Result:
-        return self.output().read()
-
-    def is_done(self) -> bool:
-        return self.output().exists()
-
-    def work(self) -> None:
-        plan = self.plan
-        with TaskMonitor(self, self.label, show_bar=command_line.is_talking(self)) as monitor:
-            result: Any = self.compute(
-                start_engine(plan.engine, plan.workspace, plan.cores, monitor)
-            )
-            plan.workspace.save(self.output().name, Manifest(plan.attempt, result.files, result))
-            monitor.finish(self.describe(result))
-        if not self.is_handed_plan:
-            command_line.say(
-                self, f"{self.label}: {self.describe(result)}\nManifest: {self.output()}"
-            )
-
-    def lineage(self) -> set[str]:
-        return {self.output().name}.union(*(task.lineage() for task in self.needs()))
+    def __repr__(self) -> str:
+        params = self.to_str_params(only_significant=True).items()
+        return f"{self.task_family}({', '.join(f'{name}={text}' for name, text in params)})"
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        raise PipelineError("out of memory. Lower --cores or --block-size.") from error
-    except OSError as error:
-        fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Put that right"
-        where = f"{error.filename}: " if error.filename else ""
-        raise StorageError(
-            f"{where}{error.strerror or error}. {fix}, and run the job again."
-        ) from error
+def guarded(run: Callable[[Kind], None]) -> Callable[[Kind], None]:
+    """For `run`: refuses bad options, does no work in a dry run, and explains system errors."""
+
+    @functools.wraps(run)
+    def guarded_run(task: Kind) -> None:
+        with explained(), one_call():
+            if task.options().dry_run:
+                task.say(task.describe_work())
+            else:
+                run(task)
+
+    return guarded_run
+
+
+@functools.cache
+def _options_of(kind: type) -> dict[str, Option[Any]]:
+    members = (item for base in reversed(kind.__mro__) for item in vars(base).items())
+    return {name: member for name, member in members if isinstance(member, Option)}
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("pipeline.")
+
+
+def _keep_percent_signs(section: str) -> None:
+    """Luigi would take `{date:%Y}` in luigi.cfg for a broken reference to another setting."""
+    config = luigi.configuration.get_config()
+    for name, text in config.items(section, raw=True) if config.has_section(section) else ():
+        try:
+            try:
+                config.get(section, name, None)
+            except InterpolationSyntaxError:
+                config.set(section, name, text.replace("%", "%%"))
+                config.get(section, name, None)
+        except InterpolationError as error:
+            raise UsageError(f"{name} under [{section}] in luigi.cfg: {error.message}") from None

@@ -2,98 +2,238 @@
 
 import datetime
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar, Generic, TypeVar
 
-import luigi
-
-from pipeline.core.storage.layout import STATS
-from pipeline.core.storage.location import Location
-from pipeline.core.storage.output import Stats
-from pipeline.core.tasks import command_line
-from pipeline.core.tasks.base import Iteration, PlannedTask
-from pipeline.core.tasks.options import Options
+from pipeline.core.keys import digest, key_of
+from pipeline.core.storage.input_file import InputFile, MissingInputError
+from pipeline.core.storage.output import Publication
+from pipeline.core.storage.workspace import is_whole
+from pipeline.core.tasks import command, listing
+from pipeline.core.tasks.base import Task, guarded
+from pipeline.core.tasks.builds import (
+    Memory,
+    build_memory,
+    call_memory,
+    current_worker,
+    is_fresh,
+    once,
+    one_call,
+)
+from pipeline.core.tasks.listing import Listing
 from pipeline.core.tasks.plan import Plan
-from pipeline.core.tasks.progress import tell_scheduler
-from pipeline.errors import UsageError
+from pipeline.core.tasks.progress import set_status
+from pipeline.core.tasks.references import tasks_in
+from pipeline.core.tasks.targets import ResultsTarget
+from pipeline.errors import PipelineError, StorageError, UsageError, explained
+
+JobPlan = TypeVar("JobPlan", bound=Plan)
+Kind = TypeVar("Kind")
 
 
-@dataclass(frozen=True)
-class Publication:
-    stats: Stats
-    folders: dict[str, Location]  # moved out of the workspace
-    files: dict[str, Iterable[bytes]]
-    summary: str  # for the terminal and the scheduler
+class Job(Task, Generic[JobPlan], is_base=True):
+    """It is complete while what it requires is complete, and its input is as it was."""
 
+    plan_type: type[JobPlan]
+    input_option: ClassVar[str]
 
-@dataclass(frozen=True)
-class ResultsTarget(luigi.Target):  # type: ignore[misc]
-    """A run's stats.json, on local disk or HDFS. It exists while the files it names are whole."""
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._made: Memory = {}
 
-    plan: Plan
+    def last_iterations(self) -> list[Any]:
+        """Those whose results are published."""
+        raise NotImplementedError
 
-    @property
-    def path(self) -> str:
-        return (self.plan.out.root / STATS).url
-
-    def __str__(self) -> str:
-        return self.path
-
-    def exists(self) -> bool:
-        return self.plan.only_lost_input() or self.plan.out.holds(self.plan.key)
-
-
-class Job(PlannedTask):
-    def last_iterations(self) -> list[Iteration[Any]]:
+    def list_input(self) -> list[InputFile]:
         raise NotImplementedError
 
     def publication(self) -> Publication:
         raise NotImplementedError
 
-    def output(self) -> ResultsTarget:
-        return ResultsTarget(self.current_plan())
+    def published_with(self) -> list[object]:
+        """The ingredients of the results, other than the iterations and the settings."""
+        raise NotImplementedError
 
-    def is_done(self) -> bool:
-        return self._is_published() and self.plan.out.is_settled()
+    def requires(self) -> Any:
+        return self.last_iterations()
 
-    def needs(self) -> list[Iteration[Any]]:
-        """Nothing, if there is only a failed run's debris to clear."""
-        return [] if self._is_published() else self.last_iterations()
+    def output(self) -> Any:
+        return ResultsTarget(lambda: self.plan.out.root, self.has_results)
 
-    def work(self) -> None:
+    @guarded
+    def run(self) -> None:
         plan = self.plan
-        summary = self.describe_no_work()
-        # Taking the lock may have finished a crashed run's swap, after these were scheduled.
-        is_staged = plan.present_files and all(task.is_done() for task in self.last_iterations())
-        if is_staged or not self._is_published():
-            published = self.publication()
-            plan.record_inputs()
-            stats = {"job": plan.job, "run": plan.key, **published.stats, "sample": plan.is_sample}
-            plan.out.publish(stats, published.folders, published.files)
-            seconds = time.monotonic() - plan.started
-            summary = f"{published.summary}\n\nResults in {plan.out.root} ({seconds:.1f} s)"
-            tell_scheduler(self.set_status_message, published.summary)
-        if plan.present_files and plan.out.holds(plan.key):
-            plan.workspace.keep_only(
-                set().union(*(task.lineage() for task in self.last_iterations()))
-            )
-        plan.out.settle()
-        command_line.say(self, summary + command_line.how_to_watch())
+        with self.holding_output():
+            summary = self.describe_no_work() if self.is_published() else self._publish()
+            manifests = {task.output().name for task in self.iterations()}
+            plan.workspace.keep_only({listing.listing_name(plan), *manifests})
+            plan.out.settle(f"{key_of(*plan.chosen)} {uuid.uuid4().hex}")
+        self.say(summary + command.how_to_watch())
+
+    def _publish(self) -> str:
+        plan, published, run = self.plan, self.publication(), self._run_key(self.listing().result)
+        listing.keep_with_run(plan, self.listing(), run)
+        stats = {"job": plan.job, "run": run, **published.stats, "sample": plan.is_sample}
+        plan.out.publish(stats, published.folders, published.files)
+        set_status(self, published.summary)
+        seconds = time.monotonic() - self._started()
+        return f"{published.summary}\n\nResults in {plan.out.root} ({seconds:.1f} s)"
+
+    @property
+    def plan(self) -> JobPlan:
+        def read() -> JobPlan:
+            options = self.options()
+            return self.plan_type(options, getattr(options, self.input_option))
+
+        return once(call_memory(), ("plan", id(self)), read)
+
+    def iteration(self, kind: type[Kind]) -> Kind:
+        """Not from Luigi's cache, which would take a job with other --cores for this one."""
+        made: Kind = once(self._made, kind.__name__, lambda: type.__call__(kind, job=self))
+        return made
+
+    def iterations(self) -> list[Any]:
+        """All of them, in the order in which they run."""
+        return list(dict.fromkeys(t for last in self.last_iterations() for t in last.lineage()))
+
+    def essentials(self) -> list[Any]:
+        if current_worker():  # With parallel scheduling, its first look was in another process.
+            with suppress(PipelineError), explained(), one_call():
+                self.has_results() or self.is_listed()
+        return self.last_iterations()
+
+    def upstream(self) -> list[Any]:
+        """The tasks that must be done before the input is listed."""
+        added = build_memory().get(("upstream", self.task_id), [])
+        named = tasks_in([getattr(self, self.input_option), self.requires(), added])
+        return [task for task in dict.fromkeys(named) if getattr(task, "owner", None) is not self]
+
+    @contextmanager
+    def holding_output(self) -> Iterator[None]:
+        plan = self.plan
+        with plan.out.claim(plan.job, plan.is_sample):
+            plan.workspace.clear_scratch()
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    plan.workspace.clear_scratch()
+
+    def files(self) -> list[InputFile]:
+        return once(call_memory(), ("files", id(self)), self.list_input)
+
+    def fix_input(self) -> None:
+        call_memory()["listing", id(self)] = listing.save_listing(self.plan, self.files())
+
+    def listing(self) -> Listing:
+        if found := self._find_listing():
+            return found
+        raise StorageError(f"{self.plan.workspace.root} lost its files. Run the job again.")
+
+    def is_listed(self) -> bool:
+        """Whether the stored listing is the one for this build to work on."""
+
+        def is_current() -> bool:
+            if not (found and is_whole(self.plan.workspace.root, found.files)):
+                return False
+            is_same = self._current_input() == found.result
+            return is_same and (self.is_published() or self.iterations()[0].output().is_stored())
+
+        found = self._find_listing()
+        stamp = found.stamp if found else None
+        return is_fresh(("listed", self.task_id), stamp, is_current) and found is not None
+
+    def is_published(self) -> bool:
+        """Whether the results are those of the stored listing."""
+        return not self.plan.force and self.plan.out.holds(self._run_key(self.listing().result))
+
+    def has_results(self) -> bool:
+        def is_current() -> bool:
+            if plan.force or not plan.out.stats():
+                return False
+            if self._is_finished_night():
+                return True
+            key = plan.out.is_settled() and self._current_input()
+            return bool(key and plan.out.holds(self._run_key(key)))
+
+        plan = self.plan
+        self._started()
+        build_memory().setdefault(("job", plan.out.root.url), self)
+        stamp = plan.out.stamp()
+        is_own = stamp.startswith(key_of(*plan.chosen))
+        return is_fresh(("results", self.task_id), stamp if is_own else None, is_current)
+
+    def describe_no_work(self) -> str:
+        return f"Nothing to do: {self.task_family} is up to date in {self.plan.out.root}"
+
+    def describe_work(self, *tasks: Any) -> str:
+        pending = [task for task in tasks or [*self.iterations(), self] if not task.is_done()]
+        names = ", ".join(task.task_family for task in [*self._pending_upstream(), *pending])
+        if self._pending_upstream():
+            return f"Would run {names}"
+        return f"Would run {names}\n{listing.describe_changes(self.plan, self.files())}"
+
+    @classmethod
+    def sections(cls) -> list[str]:
+        """A subclass has its parent's settings too."""
+        jobs = (kind for kind in cls.__mro__ if issubclass(kind, Job))
+        return [kind.get_task_family() for kind in jobs if kind is cls or kind._visible_in_registry]
+
+    @classmethod
+    def get_param_values(cls, params: Any, args: Any, kwargs: Any) -> list[tuple[str, Any]]:
+        values = super().get_param_values(params, args, kwargs)
+        usual = ("out", f"output/{cls.plan_type.job}")
+        return [usual if value == ("out", None) else value for value in values]
 
     @classmethod
     def bulk_complete(cls, dates: Iterable[datetime.date]) -> list[datetime.date]:
         """RangeDaily calls this with a function that makes one night's task in place of `cls`."""
-        make: Callable[..., Job] = cls
-        nights = [make(date=date) for date in dates]
-        if any("{date" not in (Options(night).text("out") or "") for night in nights):
-            error = UsageError(
+        make: Callable[..., Job[Plan]] = cls
+        nights = {date: make(date=date) for date in dates}
+        if not all(night._is_dated() for night in nights.values()):
+            raise UsageError(
                 "every night of a backfill would replace the last. Put {date} in --out, "
                 "such as output/{date}."
             )
-            command_line.report(error)  # Luigi would only log it, as a warning.
-            raise error
-        return [night.date for night in nights if night.complete()]
+        return [date for date, night in nights.items() if night.is_done()]
 
-    def _is_published(self) -> bool:
-        return not self.plan.force and self.output().exists()
+    def _is_dated(self) -> bool:
+        return "{date" in str(self.out)
+
+    def _is_finished_night(self) -> bool:
+        """Retention may remove a night's input, and that is no reason to score it again."""
+        if not self._is_dated():
+            return False
+        try:
+            return listing.has_only_lost_input(self.plan, self.files())
+        except MissingInputError as missing:
+            return listing.has_only_lost_input(self.plan, missing.present)
+
+    def _pending_upstream(self) -> list[Any]:
+        return [task for task in self.upstream() if not task.complete()]
+
+    def _current_input(self) -> str | None:
+        """The key of the input as this build finds it. None if the run must not go by that."""
+
+        def find() -> str | None:
+            if self.plan.force or self._pending_upstream():
+                return None
+            with suppress(MissingInputError):
+                return listing.input_key(self.plan, self.files())
+            return None
+
+        return once(build_memory(), ("input", self.task_id), find)
+
+    def _find_listing(self) -> Listing | None:
+        name, load = listing.listing_name(self.plan), self.plan.workspace.load
+        return once(call_memory(), ("listing", id(self)), lambda: load(name, str))
+
+    def _run_key(self, input_key: str) -> str:
+        recipes = [task.output().recipe for task in self.last_iterations()]
+        return digest(recipes, key_of(*self.plan.chosen, *self.published_with()), input_key)
+
+    def _started(self) -> float:
+        return once(build_memory(), ("started", self.task_id), time.monotonic)

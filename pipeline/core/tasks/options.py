@@ -1,141 +1,212 @@
-"""Options as Luigi parameters. Each is kept as typed, so a bad value gets one clear line."""
+"""Options as typed Luigi parameters."""
 
+import codecs
 import datetime
 import math
 import re
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
 import luigi
-from luigi.cmdline_parser import CmdlineParser
 
 from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError, UsageError
 
-Number = TypeVar("Number", int, float)
+Value = TypeVar("Value")
+Numeric = TypeVar("Numeric", int, float)
 
+# Luigi passes tasks on as text, so None needs a spelling.
+_NOT_GIVEN = "(default)"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
 
-class Option(luigi.Parameter):  # type: ignore[misc]
-    """A string, or None where it was not given."""
+class Option(luigi.Parameter, Generic[Value]):  # type: ignore[misc]
+    """None unless it is given. A bad value is kept as text, for the task to refuse in one line."""
 
-    def __init__(self, description: str) -> None:
-        super().__init__(default=None, description=description, positional=False)
+    def __init__(self, description: str, default: Value | None = None, **keywords: Any) -> None:
+        keywords.setdefault("positional", False)
+        super().__init__(default=default, description=description, **keywords)
+        self.default = default
 
-    def normalize(self, value: object) -> str | None:
-        if isinstance(value, tuple | list):
-            return "-".join(map(str, value))
-        return None if value is None else str(value)
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(self, task: None, kind: type) -> Self: ...
+        @overload
+        def __get__(self, task: object, kind: type) -> Value | None: ...
+        def __get__(self, task: object, kind: type) -> object: ...
+
+    def convert(self, text: str) -> Value:
+        """Raises a ValueError that says what to give instead."""
+        raise NotImplementedError
+
+    def checked(self, name: str, value: object, date: datetime.date | None) -> Value | None:
+        if value is None:
+            return None
+        if not (text := self.as_text(value)).strip():
+            raise UsageError(f"{flag(name)} is empty. Give it a value, or leave it out.")
+        try:
+            return self.convert(text)
+        except ValueError as wanted:
+            raise refusal(name, text, str(wanted)) from None
+
+    def as_text(self, value: object) -> str:
+        return "-".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+
+    def parse(self, text: object) -> object:
+        return None if text == _NOT_GIVEN else text
+
+    def normalize(self, value: object) -> object:
+        try:
+            return None if value is None else self.convert(self.as_text(value))
+        except ValueError:
+            return self.as_text(value)
+
+    def serialize(self, value: object) -> str:
+        return _NOT_GIVEN if value is None else self.as_text(value)
+
+    @classmethod
+    def _parser_kwargs(cls, *names: Any) -> dict[str, Any]:
+        # Luigi would take an empty value, such as an unset variable's, for no value at all.
+        return {**super()._parser_kwargs(*names), "type": lambda text: text or " "}
 
 
-class Flag(Option):
+class Text(Option[str]):
+    def convert(self, text: str) -> str:
+        return text
+
+
+class Path(Text):
+    """A path or URL, in which `{date}` stands for the task's date."""
+
+    def checked(self, name: str, value: object, date: datetime.date | None) -> str | None:
+        path = super().checked(name, value, date)
+        if path is None or "{date" not in path:
+            return path
+        if date is None:
+            raise UsageError(f"{flag(name)} has {{date}} in it. Pass --date YYYY-MM-DD.")
+        return re.sub(r"\{date(?::([^{}]*))?\}", lambda found: format(date, found[1] or ""), path)
+
+    def serialize(self, value: object) -> str:
+        """In full, so that it means the same to the scheduler, and in any other folder."""
+        text = super().serialize(value)
+        with suppress(UsageError):
+            return locate(text).url if value is not None and text.strip() else text
+        return text
+
+
+class Choice(Text):
+    def __init__(self, description: str, choices: Collection[str], **keywords: Any) -> None:
+        super().__init__(description.format(", ".join(choices)), **keywords)
+        self._choices = choices
+
+    def convert(self, text: str) -> str:
+        return _one_of(self._choices, text)
+
+
+class Encoding(Text):
+    def convert(self, text: str) -> str:
+        try:
+            "".encode(name := codecs.lookup(text).name.removesuffix("-sig"))
+        except (LookupError, ValueError):
+            raise ValueError("a name such as utf-8, cp1252 or utf-16") from None
+        return name
+
+
+class Flag(Option[bool]):
     """`--flag` alone means `--flag true`."""
+
+    def convert(self, text: str) -> bool:
+        return _TRUTH[_one_of(_TRUTH, text)]
 
     @classmethod
     def _parser_kwargs(cls, *names: Any) -> dict[str, Any]:
         return {**super()._parser_kwargs(*names), "nargs": "?", "const": "true"}
 
 
-class Date(luigi.DateParameter):  # type: ignore[misc]
-    """A date, as RangeDaily gives it. Text that is no date is kept, to be refused later."""
+class Number(Option[Numeric]):
+    """A whole number if `low` is one."""
 
-    def parse(self, text: str) -> datetime.date | str:
+    def __init__(
+        self, description: str, low: Numeric, high: float = math.inf, **keywords: Any
+    ) -> None:
+        super().__init__(description, **keywords)
+        self._kind: Callable[[str], Numeric] = type(low)
+        self._low: float = low
+        self._high = high
+
+    def convert(self, text: str) -> Numeric:
+        with suppress(ValueError):
+            if self._low <= (number := self._kind(text)) <= min(self._high, 1 << 62):
+                return number
+        noun = "a whole number" if self._kind is int else "a number"
+        end = "up" if self._high == math.inf else f"to {self._high}"
+        raise ValueError(f"{noun} from {self._low:g} {end}")
+
+
+class Size(Option[int]):
+    """In bytes."""
+
+    def __init__(self, description: str, largest: int) -> None:
+        super().__init__(description)
+        self._largest = largest
+
+    def convert(self, text: str) -> int:
+        found = re.fullmatch(r"(\d{1,12}) ?([kmg]?)(?:i?b)?", text.strip().lower())
+        if found and 0 < (size := int(found[1]) * _UNITS[found[2]]) <= self._largest:
+            return size
+        raise ValueError(f"a size such as 32M, up to {self._largest >> 20}M")
+
+
+class Range(Option[tuple[int, int]]):
+    def __init__(self, description: str, limit: int) -> None:
+        super().__init__(description)
+        self._limit = limit
+
+    def convert(self, text: str) -> tuple[int, int]:
+        found = re.fullmatch(r"(\d{1,9})(?: ?[-,–] ?(\d{1,9}))?", text.strip())
+        if found and 1 <= int(found[1]) <= int(found[2] or found[1]) <= self._limit:
+            return int(found[1]), int(found[2] or found[1])
+        raise ValueError(f"a length or a range such as 1-2, up to the limit of {self._limit}")
+
+
+class Date(Option[datetime.date], luigi.DateParameter):  # type: ignore[misc]
+    def as_text(self, value: object) -> str:
+        return str(value.date() if isinstance(value, datetime.datetime) else value)
+
+    def convert(self, text: str) -> datetime.date:
         try:
             return datetime.datetime.strptime(text.strip().replace("/", "-"), "%Y-%m-%d").date()
         except ValueError:
-            return text
-
-    def normalize(self, value: Any) -> Any:
-        return self.parse(value) if isinstance(value, str) else super().normalize(value)
-
-    def serialize(self, value: Any) -> str:
-        return str(value)
+            raise ValueError("a date such as 2027-01-31") from None
 
 
-class Options:
-    """Reads a task's options, and refuses those that make no sense."""
+def _one_of(choices: Collection[str], text: str) -> str:
+    if (choice := text.strip().lower()) not in choices:
+        raise ValueError(f"one of {', '.join(choices)}")
+    return choice
 
-    def __init__(self, task: Any) -> None:
-        self._task = task
-        if isinstance(task.date, str):
-            raise self.refusal("date", "a date such as 2027-01-31")
 
-    def text(self, name: str) -> str | None:
-        value: str | None = getattr(self._task, name)
-        # Luigi takes an empty value on the command line for no value at all.
-        parser = CmdlineParser.get_instance()
-        typed = vars(parser.known_args) if parser else {}
-        if value is None and "" in (typed.get(name), typed.get(f"{self._task.task_family}_{name}")):
-            value = ""
-        if value is not None and not value.strip():
-            raise UsageError(f"{flag(name)} is empty. Give it a value, or leave it out.")
-        return value
+def read_text(name: str, path: str, wanted: str) -> str:
+    """The contents of the small UTF-8 file that an option names."""
+    try:
+        return locate(path).read_bytes().decode("utf-8-sig")
+    except OSError:
+        raise refusal(name, path, wanted) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not UTF-8 text. Save it as UTF-8.") from None
 
-    def path(self, name: str) -> str | None:
-        """With any `{date}` filled in."""
-        path = self.text(name)
-        if path is None or "{date" not in path:
-            return path
-        if (date := self._task.date) is None:
-            raise UsageError(f"{flag(name)} has {{date}} in it. Pass --date YYYY-MM-DD.")
-        return re.sub(r"\{date(?::([^{}]*))?\}", lambda found: format(date, found[1] or ""), path)
 
-    def file_text(self, name: str, wanted: str) -> str:
-        """The contents of the small UTF-8 file that an option names."""
-        path = self.path(name) or ""
-        try:
-            return locate(path).read_bytes().decode("utf-8-sig")
-        except OSError:
-            raise self.refusal(name, wanted) from None
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{path}:{line}: not UTF-8 text. Save it as UTF-8.") from None
+def given(options: object, *names: str) -> dict[str, Any]:
+    """Those of these options that have a value."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
 
-    def choice(self, name: str, choices: Collection[str]) -> str | None:
-        value = self.text(name)
-        if value is None or (value := value.strip().lower()) in choices:
-            return value
-        raise self.refusal(name, f"one of {', '.join(choices)}")
 
-    def truth(self, name: str, default: bool = False) -> bool:
-        value = self.choice(name, _TRUTH)
-        return default if value is None else _TRUTH[value]
-
-    def number(
-        self, name: str, kind: Callable[[str], Number], low: Number, high: float = math.inf
-    ) -> Number | None:
-        if (value := self.text(name)) is None:
-            return None
-        try:
-            if math.isfinite(number := kind(value)) and low <= number <= high:
-                return number
-        except (ValueError, OverflowError):
-            pass
-        noun = "a whole number" if kind is int else "a number"
-        raise self.refusal(
-            name, f"{noun} from {low:g} {'up' if high == math.inf else f'to {high}'}"
-        )
-
-    def size(self, name: str, high: int) -> int | None:
-        if (value := self.text(name)) is None:
-            return None
-        found = re.fullmatch(r"(\d{1,12}) ?([kmg]?)(?:i?b)?", value.strip().lower())
-        if found and 0 < (size := int(found[1]) * _UNITS[found[2]]) <= high:
-            return size
-        raise self.refusal(name, f"a size such as 32M, up to {high >> 20}M")
-
-    def span(self, name: str, high: int) -> tuple[int, int] | None:
-        if (value := self.text(name)) is None:
-            return None
-        found = re.fullmatch(r"(\d{1,9})(?: ?[-,–] ?(\d{1,9}))?", value.strip())
-        if found and 1 <= int(found[1]) <= int(found[2] or found[1]) <= high:
-            return int(found[1]), int(found[2] or found[1])
-        raise self.refusal(name, f"a length or a range such as 1-2, up to the limit of {high}")
-
-    def refusal(self, name: str, wanted: str) -> UsageError:
-        return UsageError(f"{flag(name)} cannot be {self.text(name)!r}. Give {wanted}.")
+def refusal(name: str, text: str, wanted: str) -> UsageError:
+    return UsageError(f"{flag(name)} cannot be {text!r}. Give {wanted}.")
 
 
 def flag(name: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from pipeline.services.routes.values import VERSION, word_set, words_of
 
 FITTED = Path(__file__).parent / "fitted"
+LEXICON = "lexicon.json.gz"
 
 VERBS = word_set(
     """abort accept acknowledge activate add apply approve archive assign attach authenticate
@@ -85,4 +86,4 @@ class Lexicon:
 
 @cache
 def load_lexicon(folder: Path) -> Lexicon:
-    return Lexicon(**json.loads(gzip.decompress((folder / "lexicon.json.gz").read_bytes())))
+    return Lexicon(**json.loads(gzip.decompress((folder / LEXICON).read_bytes())))

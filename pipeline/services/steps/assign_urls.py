@@ -25,6 +25,9 @@ class Assigned:
     urls: int
     files: Files
 
+    def describe(self) -> str:
+        return f"{self.urls:,} URLs"
+
 
 @dataclass(frozen=True)
 class UrlFile:

@@ -30,11 +30,13 @@ class Urls:
     distinct: dict[str, int] = field(default_factory=dict)  # by application
     delimiters: dict[str, str] = field(default_factory=dict)
     sources: Files = field(default_factory=dict)  # the traffic that was added up
-    application: str | None = None
 
     @property
     def files(self) -> Files:
         return self.partitions | self.samples
+
+    def describe(self) -> str:
+        return f"{sum(self.distinct.values()):,} URLs of {len(self.distinct):,} applications"
 
 
 @dataclass(frozen=True)
@@ -147,9 +149,7 @@ def group_urls(
     earlier: list[Urls],
     block_bytes: int,
 ) -> Urls:
-    sums = [
-        _updating(workspace, urls, files) for urls in earlier if urls.application == application
-    ]
+    sums = [_updating(workspace, urls, files) for urls in earlier]
     items: dict[int, list[Summand]] = {}
     taken, total = 0, sum(files.values())
     afresh = [Summand(*file) for file in files.items()]
@@ -170,5 +170,4 @@ def group_urls(
         dict(sorted(distinct.items())),
         dict(sorted(item for each in receipts for item in each.delimiters.items())),
         files,
-        application,
     )

@@ -28,6 +28,9 @@ class Learnt:
     routes: int
     files: Files  # each with the routes of some applications
 
+    def describe(self) -> str:
+        return f"{self.routes:,} routes"
+
 
 @dataclass(frozen=True)
 class Applications:

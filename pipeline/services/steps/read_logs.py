@@ -16,7 +16,7 @@ from pipeline.inputs.spans import Span, cost_of, pack_files
 from pipeline.services.logs import traffic
 from pipeline.services.logs.files import LogReader, LogReading
 from pipeline.services.logs.rejects import Account
-from pipeline.services.logs.rotation import fingerprint, is_same_log
+from pipeline.services.logs.rotation import fingerprint, is_same_log, without_twins
 
 _CHUNK_BYTES = 8 << 20
 # What a W3C or CSV line means depends on the lines before it.
@@ -36,7 +36,6 @@ class Log:
 
 @dataclass(frozen=True)
 class Logs:
-    settings: str  # a key for all but the input
     logs: list[Log]
 
     @property
@@ -46,6 +45,9 @@ class Logs:
     @property
     def account(self) -> Account:
         return Account.join(log.account for log in self.logs)
+
+    def describe(self) -> str:
+        return f"{self.account.lines:,} lines in {len(self.logs):,} files"
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,10 @@ class ParseLogs(Step[list[Span], Log]):
 
 
 def read_logs(
-    engine: Engine, step: ParseLogs, files: list[InputFile], earlier: list[Log], split_bytes: int
+    engine: Engine, step: ParseLogs, files: list[InputFile], earlier: list[Logs], split_bytes: int
 ) -> Logs:
-    logs = _reuse(files, earlier)
+    files = without_twins(files)
+    logs = _reuse(files, step.workspace.whole([log for each in earlier for log in each.logs]))
     unread = {file.key: file for file in files if file.key not in logs}
     items = []
     for pack in pack_files(engine.reachable(list(unread.values())), split_bytes):
@@ -93,9 +96,9 @@ def read_logs(
     for span in sorted(engine.run(step, items), key=lambda span: span.start):
         spans[span.file.key].append(span)
     for key, own in spans.items():
-        whole = Logs(step.settings, own)
+        whole = Logs(own)
         logs[key] = Log(unread[key], 0, own[0].fingerprint, whole.account, whole.files)
-    return Logs(step.settings, [logs[file.key] for file in files])
+    return Logs([logs[file.key] for file in files])
 
 
 def _reuse(files: list[InputFile], earlier: list[Log]) -> dict[str, Log]:

@@ -1,195 +1,72 @@
-"""The Services job: a chain from log files, through the four iterations, to services."""
+"""The Services job: from log files, through the four iterations, to services."""
 
-from collections.abc import Iterable
-from dataclasses import asdict
-from typing import Any, TypeVar
-
-import msgspec
+from typing import Any
 
 from pipeline.core.step import Engine
-from pipeline.core.storage.codec import encode
-from pipeline.core.storage.layout import REJECTS, REPORT, SERVICES
-from pipeline.core.tasks.base import Iteration, ManifestTarget
-from pipeline.core.tasks.job import Job, Publication
-from pipeline.core.tasks.options import Options
-from pipeline.core.tasks.plan import Plan
+from pipeline.core.storage.codec import decode
+from pipeline.core.storage.layout import SERVICES
+from pipeline.core.storage.output import Publication
+from pipeline.core.storage.snapshot import Snapshot
+from pipeline.core.tasks.iteration import ManifestTarget
 from pipeline.errors import UsageError
-from pipeline.services.logs import rejects
-from pipeline.services.logs.rotation import without_twins
-from pipeline.services.report import page as report
-from pipeline.services.steps.assign_urls import (
-    Assigned,
-    assign_urls,
-    assigned_folder,
-    read_services,
-)
-from pipeline.services.steps.distinct_urls import Urls, group_urls
-from pipeline.services.steps.learn_routes import Learn, Learnt, learn
+from pipeline.services.publication import publish_services
+from pipeline.services.service import Service
 from pipeline.services.steps.part_counts import count_parts
-from pipeline.services.steps.read_logs import Logs, ParseLogs, read_logs
+from pipeline.services.tasks.iterations import AssignUrls, DistinctUrls, ReadLogs
 from pipeline.services.tasks.plan import LogOptions, LogPlan
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts
 from pipeline.tfidf.tasks.iterations import Scores
-
-Result = TypeVar("Result")
-
-
-class LogIteration(Iteration[Result]):
-    plan: LogPlan
-
-    def make_plan(self, options: Options) -> Plan:
-        raise UsageError(f"{self.task_family} is a part of the Services job. Run Services.")
+from pipeline.tfidf.tasks.scoring_job import ScoringJob
 
 
-class ReadLogs(LogIteration[Logs]):
-    """Map only: the URLs of each file that no earlier run has read."""
+class Services(LogOptions, ScoringJob[LogPlan]):
+    """Finds the routes behind the URLs of an access log.
 
-    label, result_type = "Logs", Logs
+    It gives the four iterations URL parts as terms, and applications as documents.
+    """
 
-    def needs(self) -> list[Iteration[Any]]:
-        return []
+    plan_type = LogPlan
+    input_option = "logs"
 
-    def folder(self) -> str:
-        return f"logs-{self.plan.logs_key}"
-
-    def compute(self, engine: Engine) -> Logs:
-        plan = self.plan
-        earlier = plan.reusable("logs", Logs, plan.reading_key, "logs")
-        step = ParseLogs(plan.workspace, plan.reading, plan.reading_key, plan.block_bytes)
-        logs = read_logs(engine, step, without_twins(plan.files), earlier, plan.split_bytes)
-        accounts = {log.file.path: log.account for log in logs.logs}
-        rejects.check(accounts, plan.max_rejected, plan.shown_input)
-        return logs
-
-    def describe(self, logs: Logs) -> str:
-        return f"{logs.account.lines:,} lines in {len(logs.logs):,} files"
-
-
-class DistinctUrls(LogIteration[Urls]):
-    """Keyed by path: each URL once, and each application's delimiter."""
-
-    label, result_type = "Distinct URLs", Urls
-
-    def needs(self) -> list[Iteration[Any]]:
-        return [self.other(ReadLogs)]
-
-    def folder(self) -> str:
-        return _urls_folder(self.plan)
-
-    def compute(self, engine: Engine) -> Urls:
-        plan, files = self.plan, self.other(ReadLogs).result().files
-        earlier = plan.earlier("urls", Urls)
-        return group_urls(
-            engine,
-            plan.workspace,
-            self.folder(),
-            files,
-            plan.application,
-            earlier,
-            plan.block_bytes,
-        )
-
-    def describe(self, urls: Urls) -> str:
-        return f"{sum(urls.distinct.values()):,} URLs of {len(urls.distinct):,} applications"
-
-
-class LearnRoutes(LogIteration[Learnt]):
-    """Map only: which parts are static, and so the routes."""
-
-    label, result_type = "Routes", Learnt
-
-    def needs(self) -> list[Iteration[Any]]:
-        return [self.other(DistinctUrls), self.other(Scores)]
-
-    def folder(self) -> str:
-        return f"routes-{self.plan.routes_key}"
-
-    def compute(self, engine: Engine) -> Learnt:
-        plan, urls = self.plan, self.other(DistinctUrls).result()
-        scores = [name for name in self.other(Scores).result().files if "/scores/" in name]
-        step = Learn(
-            plan.workspace, self.folder(), urls.delimiters, scores, plan.method, plan.rules
-        )
-        return learn(engine, step, urls.samples)
-
-    def describe(self, learnt: Learnt) -> str:
-        return f"{learnt.routes:,} routes"
-
-
-class AssignUrls(LogIteration[Assigned]):
-    """Keyed by route: each URL's service, and each service's figures."""
-
-    label, result_type = "Assignments", Assigned
-
-    def needs(self) -> list[Iteration[Any]]:
-        return [self.other(DistinctUrls), self.other(LearnRoutes)]
-
-    def folder(self) -> str:
-        return assigned_folder(self.plan.routes_key)
-
-    def compute(self, engine: Engine) -> Assigned:
-        plan = self.plan
-        urls, routes = self.other(DistinctUrls).result(), self.other(LearnRoutes).result()
-        return assign_urls(engine, plan.workspace, plan.routes_key, urls.partitions, routes.files)
-
-    def describe(self, assigned: Assigned) -> str:
-        return f"{assigned.urls:,} URLs"
-
-
-class ServicesPlan(LogPlan):
-    """Gives the four iterations URL parts as terms, and applications as documents."""
-
-    def before_counts(self) -> list[type]:
-        return [DistinctUrls]
-
-    def count_terms(self, engine: Engine) -> CorpusCounts:
-        urls: Urls = ManifestTarget(self, f"{_urls_folder(self)}.json", Urls).read()
-        return count_parts(engine, self.workspace, self.counts_key, urls, self.block_bytes)
-
-
-def _urls_folder(plan: Plan) -> str:
-    return f"urls-{plan.counts_key}"
-
-
-class Services(LogOptions, Job):
-    """Finds the routes behind the URLs of an access log."""
-
-    plan: LogPlan
-
-    def make_plan(self, options: Options) -> Plan:
-        return ServicesPlan(options)
-
-    def last_iterations(self) -> list[Iteration[Any]]:
+    def last_iterations(self) -> list[Any]:
         # Publishing moves the scores away, so they may be missing even where the routes are not.
-        return [self.other(Scores), self.other(ReadLogs), self.other(AssignUrls)]
+        return [self.iteration(kind) for kind in (DistinctUrls, Scores, AssignUrls)]
+
+    def before_counts(self) -> Any:
+        return self.iteration(DistinctUrls)
+
+    def counted_with(self) -> list[object]:
+        return [count_parts]
+
+    def count_terms(self, engine: Engine, output: ManifestTarget[CorpusCounts]) -> CorpusCounts:
+        plan, urls = self.plan, self.iteration(DistinctUrls).output().read()
+        return count_parts(engine, plan.workspace, output.key, urls, plan.sizes.block_bytes)
+
+    def published_with(self) -> list[object]:
+        """The report also depends on a run that `--previous` names."""
+        if (previous := self.plan.previous) is None:
+            return [publish_services]
+        if not (stats := previous.stats()) or stats["job"] != self.plan.job:
+            raise UsageError(
+                f"--previous {previous.root} holds no results of Services. "
+                "Name the --out folder of an earlier run."
+            )
+        return [publish_services, stats["run"]]
 
     def publication(self) -> Publication:
-        plan, assigned = self.plan, self.other(AssignUrls).result()
-        logs, urls = self.other(ReadLogs).result(), self.other(DistinctUrls).result()
-        services, account = read_services(plan.workspace, assigned), logs.account
-        stats = {
-            "requests": sum(service["requests"] for service in services),
-            "rejected": account.unparsed + account.without_url,
-            "distinct_urls": assigned.urls,
-            "services": len(services),
-            "applications": len(urls.delimiters),
-            "delimiters": urls.delimiters,
-            "log_formats": sorted({log.account.format or "" for log in logs.logs} - {""}),
-            "assumed_latency_units": account.assumed_units,
-            "settings": plan.settings,
-        }
-        files: dict[str, Iterable[bytes]] = {
-            SERVICES: [msgspec.json.format(encode(services)) + b"\n"],
-            REPORT: [report.render(services, stats, plan.previous_services()).encode()],
-        }
-        if stats["rejected"]:
-            files[REJECTS] = (
-                encode({"file": log.file.name, **asdict(odd)}) + b"\n"
-                for log in logs.logs
-                for odd in log.account.samples
-            )
+        plan, assigned = self.plan, self.iteration(AssignUrls).output()
         folders = {
-            "scores": plan.workspace.root / self.other(Scores).folder() / "scores",
-            "assignments": plan.workspace.root / self.other(AssignUrls).folder() / "assignments",
+            "scores": plan.workspace.root / self.iteration(Scores).output().folder / "scores",
+            "assignments": plan.workspace.root / assigned.folder / "assignments",
         }
-        return Publication(stats, folders, files, report.summarise(services, stats))
+        logs, urls = self.iteration(ReadLogs).output(), self.iteration(DistinctUrls).output()
+        results = logs.read(), urls.read(), assigned.read()
+        return publish_services(plan.workspace, plan.settings, *results, folders, self._previous())
+
+    def _previous(self) -> list[Service] | None:
+        """None if there is no earlier run to compare with. The sample is no site's past."""
+        out, stats = self.plan.out, self.plan.out.stats()
+        if not (self.plan.previous or (stats and out.holds(stats["run"]) and not stats["sample"])):
+            return None
+        root = (self.plan.previous or out).root
+        return Snapshot.read(root, lambda run: decode(run.open(SERVICES).read(), list[Service]))

@@ -12,7 +12,7 @@ _WIDEST = 40
 _ZERO_WHEN_ALONE = ("plain", "probabilistic", "spark")
 
 
-def summarise(stats: dict[str, Any], formats: set[str], highlights: Highlights) -> str:
+def summarise(stats: dict[str, Any], formats: list[str], highlights: Highlights) -> str:
     settings = stats["settings"]
     unit = " or ".join(sorted({settings["unit"] if kind == "text" else "row" for kind in formats}))
     lines = [

@@ -7,6 +7,7 @@ from pipeline.core.keys import digest
 from pipeline.core.step import Engine
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.workspace import Files
+from pipeline.errors import InputError
 from pipeline.inputs.cutting import cut_files
 from pipeline.inputs.spans import Span, pack_files
 from pipeline.tfidf.documents.rows import document_columns
@@ -42,6 +43,15 @@ class CountedPack:
 class CorpusCounts:
     settings: str  # a key for all but the input
     packs: list[CountedPack]
+    unit: str = ""
+    formats: list[str] = field(default_factory=list)
+
+    def describe(self) -> str:
+        return f"{sum(part.documents for part in self.parts if not part.fragment):,} documents"
+
+    @property
+    def rejected(self) -> int:
+        return sum(pack.rejected for pack in self.packs)
 
     @property
     def parts(self) -> list[Part]:
@@ -56,9 +66,37 @@ def count_corpus(
     engine: Engine,
     step: CountTerms,
     settings: str,
+    source: str,
+    files: list[InputFile],
+    earlier: list[CorpusCounts],
+) -> CorpusCounts:
+    same = (counts.packs for counts in earlier if counts.settings == settings)
+    reusable = step.workspace.whole([pack for packs in same for pack in packs])
+    packs = _count_packs(engine, step, settings, files, reusable)
+    formats = sorted({step.reading.format_of(file) for file in files})
+    counts = CorpusCounts(settings, packs, step.reading.unit, formats)
+    if not counts.parts and counts.rejected:
+        raise InputError(
+            f"{source} has no good records: {counts.rejected:,} were skipped. "
+            "Run without --on-bad-record skip to see why."
+        )
+    if not counts.parts:
+        raise InputError(f"{source} is empty: it has no documents. Name one that has text.")
+    if not any(part.terms for part in counts.parts):
+        raise InputError(
+            f"{source} has no words: every document is empty. "
+            "Check the text column, the token pattern and the stop words."
+        )
+    return counts
+
+
+def _count_packs(
+    engine: Engine,
+    step: CountTerms,
+    settings: str,
     files: list[InputFile],
     earlier: list[CountedPack],
-) -> CorpusCounts:
+) -> list[CountedPack]:
     wanted = {
         digest(settings, [file.key for file in pack]): pack
         for pack in pack_files(files, step.part_bytes)
@@ -88,7 +126,7 @@ def count_corpus(
     for receipt in engine.run(step, splits):
         receipts[receipt.pack].append(receipt)
     packs |= {key: _join_splits(key, pack, receipts[key]) for key, pack in missing.items()}
-    return CorpusCounts(settings, [packs[key] for key in wanted])
+    return [packs[key] for key in wanted]
 
 
 def _earlier(pack: list[InputFile], packed: dict[str, CountedPack]) -> list[Earlier]:

@@ -14,7 +14,9 @@ from pipeline.core.arrays.groups import column, partition, sum_by_key
 from pipeline.core.arrays.interner import intern, stable_hash
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Files, Workspace
-from pipeline.tfidf.steps.parts import Source, read_dictionaries
+from pipeline.tfidf.steps.corpus_counts import CorpusCounts
+from pipeline.tfidf.steps.document_lengths import Lengths
+from pipeline.tfidf.steps.parts import Source, read_dictionaries, whole_documents
 
 # What a reducer holds for each row, apart from the term itself.
 _ROW_BYTES = 48
@@ -28,6 +30,10 @@ class Frequencies:
     terms: int = 0
     largest_m: int = 0
     files: Files = field(default_factory=dict)
+    folder: str = ""
+
+    def describe(self) -> str:
+        return f"{self.terms:,} terms"
 
 
 @dataclass(frozen=True)
@@ -97,10 +103,11 @@ def sum_frequencies(
     engine: Engine,
     workspace: Workspace,
     folder: str,
-    parts: list[list[Source]],
+    counts: CorpusCounts,
+    lengths: Lengths,
     partition_bytes: int,
 ) -> Frequencies:
-    sources = [source for together in parts for source in together]
+    sources = [each for parts in whole_documents(counts.parts, lengths.dropped) for each in parts]
     size = sum(map(_held_bytes, sources))
     step = SumFrequencies(workspace, folder, size // partition_bytes + 1, len(sources))
     receipts = engine.run(step, sources)
@@ -109,4 +116,5 @@ def sum_frequencies(
         sum(each.terms for each in receipts),
         max((each.largest_m for each in receipts), default=0),
         {name: size for each in receipts for name, size in each.files.items()},
+        folder,
     )

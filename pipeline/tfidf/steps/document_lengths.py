@@ -41,6 +41,9 @@ class Lengths:
     dropped: dict[int, str] = field(default_factory=dict)  # by part: its file of repeats
     files: Files = field(default_factory=dict)
 
+    def describe(self) -> str:
+        return f"{self.documents:,} documents, {self.tokens:,} tokens"
+
 
 @dataclass(frozen=True)
 class SumLengths(Step[list[Source], Lengths]):

@@ -10,7 +10,7 @@ from pipeline.core.arrays.dtypes import Floats, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.step import Engine, Step
 from pipeline.core.storage.layout import part_name
-from pipeline.core.storage.workspace import Files
+from pipeline.core.storage.workspace import Files, Workspace
 from pipeline.tfidf.scoring.formulas import Numbers
 from pipeline.tfidf.scoring.highlights import (
     DOCUMENTS_SHOWN,
@@ -19,11 +19,14 @@ from pipeline.tfidf.scoring.highlights import (
     Keywords,
     best,
 )
-from pipeline.tfidf.scoring.pruning import Sieve
+from pipeline.tfidf.scoring.pruning import Pruning, Sieve
 from pipeline.tfidf.scoring.scorer import Scorer
+from pipeline.tfidf.scoring.weighting import Weighting
+from pipeline.tfidf.steps.corpus_counts import CorpusCounts
+from pipeline.tfidf.steps.cutoff import with_cutoff
 from pipeline.tfidf.steps.document_frequencies import Frequencies, sums_file
-from pipeline.tfidf.steps.document_lengths import lengths_of
-from pipeline.tfidf.steps.parts import Block, Source, read_blocks
+from pipeline.tfidf.steps.document_lengths import Lengths, lengths_of
+from pipeline.tfidf.steps.parts import Block, Source, read_blocks, whole_documents
 from pipeline.tfidf.steps.score_files import DOCUMENTS_SCHEMA, scores_table, scores_writer
 from pipeline.tfidf.text.counts import Counts
 
@@ -45,6 +48,9 @@ class Scored:
     terms: int = 0
     postings: int = 0
     number: int = 0
+
+    def describe(self) -> str:
+        return f"{self.postings:,} scores of {self.terms:,} terms"
 
 
 @dataclass(frozen=True)
@@ -161,11 +167,23 @@ def _as_one(fragments: list[Keywords]) -> list[Keywords]:
 
 
 def score_corpus(
-    engine: Engine, step: Score, parts: list[list[Source]], frequencies: Frequencies
+    engine: Engine,
+    workspace: Workspace,
+    key: str,
+    weighting: Weighting,
+    pruning: Pruning,
+    counts: CorpusCounts,
+    lengths: Lengths,
+    frequencies: Frequencies,
 ) -> Scored:
+    scorer = Scorer(weighting, lengths.documents, lengths.tokens)
+    sieve = with_cutoff(
+        engine, workspace, Sieve(pruning, lengths.documents), frequencies.vocabulary
+    )
+    step = Score(workspace, key, frequencies.folder, scorer, sieve, frequencies.largest_m)
     items = []
     to_show = DOCUMENTS_SHOWN
-    for number, sources in enumerate(parts):
+    for number, sources in enumerate(whole_documents(counts.parts, lengths.dropped)):
         items.append(ToScore(number, sources, max(to_show, 0)))
         to_show -= sources[0].part.documents
     items += [

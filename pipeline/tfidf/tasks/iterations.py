@@ -3,109 +3,70 @@
 from typing import Any
 
 from pipeline.core.step import Engine
-from pipeline.core.tasks.base import Iteration, PlannedTask
-from pipeline.tfidf.scoring.pruning import Sieve
-from pipeline.tfidf.scoring.scorer import Scorer
+from pipeline.core.tasks.iteration import ManifestTarget, on_engine
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts
-from pipeline.tfidf.steps.cutoff import with_cutoff
 from pipeline.tfidf.steps.document_frequencies import Frequencies, sum_frequencies
 from pipeline.tfidf.steps.document_lengths import Lengths, sum_lengths
-from pipeline.tfidf.steps.parts import Source, whole_documents
-from pipeline.tfidf.steps.scores import Score, Scored, score_corpus, scores_folder
-from pipeline.tfidf.tasks.plan import CorpusTask
+from pipeline.tfidf.steps.scores import Scored, score_corpus
+from pipeline.tfidf.tasks.scoring_job import ScoringIteration
 
 
-class TermCounts(CorpusTask, Iteration[CorpusCounts]):
+class TermCounts(ScoringIteration):
     """Iteration 1, keyed by term and document: n."""
 
-    label, result_type = "Term counts", CorpusCounts
+    def requires(self) -> Any:
+        return self.owner.before_counts()
 
-    def needs(self) -> list[Iteration[Any]]:
-        return [self.other(task) for task in self.plan.before_counts()]
+    def output(self) -> ManifestTarget[CorpusCounts]:
+        return self.manifest("counts", CorpusCounts, self.owner.counted_with)
 
-    def folder(self) -> str:
-        return f"counts-{self.plan.counts_key}"
-
-    def compute(self, engine: Engine) -> CorpusCounts:
-        return self.plan.count_terms(engine)
-
-    def describe(self, counts: CorpusCounts) -> str:
-        return f"{sum(part.documents for part in counts.parts if not part.fragment):,} documents"
+    @on_engine
+    def run(self, engine: Engine) -> CorpusCounts:
+        return self.owner.count_terms(engine, self.output())
 
 
-class DocumentLengths(CorpusTask, Iteration[Lengths]):
+class DocumentLengths(ScoringIteration):
     """Iteration 2, keyed by document: N, and so D."""
 
-    label, result_type = "Document lengths", Lengths
+    def requires(self) -> Any:
+        return self.owner.iteration(TermCounts)
 
-    def needs(self) -> list[Iteration[Any]]:
-        return [self.other(TermCounts)]
+    def output(self) -> ManifestTarget[Lengths]:
+        return self.manifest("lengths", Lengths, lambda: [sum_lengths])
 
-    def folder(self) -> str:
-        return f"lengths-{self.plan.counts_key}"
-
-    def compute(self, engine: Engine) -> Lengths:
-        plan, parts = self.plan, self.other(TermCounts).result().parts
-        return sum_lengths(engine, plan.workspace, self.folder(), parts, plan.skip_repeats)
-
-    def describe(self, lengths: Lengths) -> str:
-        return f"{lengths.documents:,} documents, {lengths.tokens:,} tokens"
+    @on_engine
+    def run(self, engine: Engine) -> Lengths:
+        plan, parts = self.owner.plan, self.input().read().parts
+        return sum_lengths(engine, plan.workspace, self.output().folder, parts, plan.skip_repeats)
 
 
-class DocumentFrequencies(CorpusTask, Iteration[Frequencies]):
+class DocumentFrequencies(ScoringIteration):
     """Iteration 3, keyed by term: m, passed back to the term's postings."""
 
-    label, result_type = "Document frequencies", Frequencies
+    def requires(self) -> Any:
+        return [self.owner.iteration(kind) for kind in (TermCounts, DocumentLengths)]
 
-    def needs(self) -> list[Iteration[Any]]:
-        return [self.other(TermCounts), self.other(DocumentLengths)]
+    def output(self) -> ManifestTarget[Frequencies]:
+        return self.manifest("frequencies", Frequencies, lambda: [sum_frequencies])
 
-    def folder(self) -> str:
-        return f"frequencies-{self.plan.counts_key}"
-
-    def compute(self, engine: Engine) -> Frequencies:
-        plan = self.plan
+    @on_engine
+    def run(self, engine: Engine) -> Frequencies:
+        plan, folder, (counts, lengths) = self.owner.plan, self.output().folder, self.results()
         return sum_frequencies(
-            engine, plan.workspace, self.folder(), _units(self), plan.block_bytes
+            engine, plan.workspace, folder, counts, lengths, plan.sizes.block_bytes
         )
 
-    def describe(self, frequencies: Frequencies) -> str:
-        return f"{frequencies.terms:,} terms"
 
-
-class Scores(CorpusTask, Iteration[Scored]):
+class Scores(ScoringIteration):
     """Iteration 4, map only: the scores."""
 
-    label, result_type = "Scores", Scored
+    def requires(self) -> Any:
+        return [self.owner.iteration(k) for k in (TermCounts, DocumentLengths, DocumentFrequencies)]
 
-    def needs(self) -> list[Iteration[Any]]:
-        return [*self.other(DocumentFrequencies).needs(), self.other(DocumentFrequencies)]
+    def output(self) -> ManifestTarget[Scored]:
+        return self.manifest("scores", Scored, lambda: [score_corpus, *self.owner.plan.formulas])
 
-    def folder(self) -> str:
-        return scores_folder(self.plan.scores_key)
-
-    def is_done(self) -> bool:
-        """Publishing moves these files out of the workspace."""
-        is_published = not (self.is_handed_plan or self.plan.force) and self.plan.out.holds(
-            self.plan.key
-        )
-        return is_published or super().is_done()
-
-    def compute(self, engine: Engine) -> Scored:
-        plan, third = self.plan, self.other(DocumentFrequencies)
-        lengths, frequencies = self.other(DocumentLengths).result(), third.result()
-        scorer = Scorer(plan.weighting, lengths.documents, lengths.tokens)
-        sieve = Sieve(plan.pruning, lengths.documents)
-        sieve = with_cutoff(engine, plan.workspace, sieve, frequencies.vocabulary)
-        step = Score(
-            plan.workspace, plan.scores_key, third.folder(), scorer, sieve, frequencies.largest_m
-        )
-        return score_corpus(engine, step, _units(self), frequencies)
-
-    def describe(self, scored: Scored) -> str:
-        return f"{scored.postings:,} scores of {scored.terms:,} terms"
-
-
-def _units(task: PlannedTask) -> list[list[Source]]:
-    dropped = task.other(DocumentLengths).result().dropped
-    return whole_documents(task.other(TermCounts).result().parts, dropped)
+    @on_engine
+    def run(self, engine: Engine) -> Scored:
+        plan, key = self.owner.plan, self.output().key
+        return score_corpus(engine, plan.workspace, key, *plan.formulas, *self.results())

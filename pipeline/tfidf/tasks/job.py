@@ -1,60 +1,68 @@
 """The TFIDF job."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any
 
-from pipeline.core.storage.codec import encode
-from pipeline.core.storage.layout import REJECTS, REPORT
-from pipeline.core.tasks.base import Iteration
-from pipeline.core.tasks.job import Job, Publication
+from pipeline.core.keys import key_of
+from pipeline.core.step import Engine
+from pipeline.core.storage.output import Publication
+from pipeline.core.tasks.iteration import ManifestTarget
 from pipeline.errors import UsageError
-from pipeline.inputs.cursor import Reject
-from pipeline.tfidf.report.summary import summarise
-from pipeline.tfidf.steps.corpus_counts import CorpusCounts
-from pipeline.tfidf.steps.document_lengths import Lengths, describe_repeats
-from pipeline.tfidf.steps.rejects import read_rejects
+from pipeline.inputs.reading import Reading, default_unit
+from pipeline.tfidf.publication import publish_corpus
+from pipeline.tfidf.steps.corpus_counts import CorpusCounts, count_corpus
+from pipeline.tfidf.steps.term_counts import CountTerms
 from pipeline.tfidf.tasks.iterations import DocumentLengths, Scores, TermCounts
-from pipeline.tfidf.tasks.plan import CorpusPlan, CorpusTask
+from pipeline.tfidf.tasks.options import CorpusOptions
+from pipeline.tfidf.tasks.plan import CorpusPlan
+from pipeline.tfidf.tasks.scoring_job import ScoringIteration, ScoringJob
 
 
-class TFIDF(CorpusTask, Job):
+class TFIDF(CorpusOptions, ScoringJob[CorpusPlan]):
     """Scores every term of every document."""
 
-    def last_iterations(self) -> list[Iteration[Any]]:
-        return [self.other(Scores)]
+    plan_type = CorpusPlan
+    input_option = "corpus"
+
+    def last_iterations(self) -> list[Any]:
+        return [self.iteration(kind) for kind in (DocumentLengths, Scores)]
+
+    def before_counts(self) -> Any:
+        return self.upstream()
+
+    def counted_with(self) -> list[object]:
+        plan = self.plan
+        return [count_corpus, plan.reading, plan.analysis, plan.sizes, *plan.word_rules]
+
+    def count_terms(self, engine: Engine, output: ManifestTarget[CorpusCounts]) -> CorpusCounts:
+        plan, files, reading = self.plan, self.files(), self._reading()
+        sizes = plan.sizes.block_bytes, plan.sizes.split_for(files)
+        step = CountTerms(plan.workspace, reading, plan.analysis, *sizes)
+        settings = key_of(output.recipe, reading, sizes)
+        return count_corpus(engine, step, settings, plan.shown_input, files, output.earlier())
+
+    def published_with(self) -> list[object]:
+        return [publish_corpus]
 
     def publication(self) -> Publication:
-        from pipeline.tfidf.report.page import render  # A run with nothing to do needs no Jinja.
+        outputs = [self.iteration(kind).output() for kind in (TermCounts, DocumentLengths, Scores)]
+        counts, lengths, scored = (output.read() for output in outputs)
+        plan = self.plan
+        return publish_corpus(
+            plan.workspace, plan.settings, counts, lengths, scored, outputs[2].folder
+        )
 
-        plan, scores = cast(CorpusPlan, self.plan), self.other(Scores)
-        counts, lengths = self.other(TermCounts).result(), self.other(DocumentLengths).result()
-        scored = scores.result()
-        if not scored.terms:
+    def _reading(self) -> Reading:
+        given, files, [source, *others] = self.plan.reading, self.files(), self.plan.sources
+        has_columns = given.text_column or given.id_column
+        if has_columns and all(given.format_of(file) == "text" for file in files):
             raise UsageError(
-                "pruning leaves no terms. Lower --min-documents, or raise --max-share."
+                f"{self.plan.shown_input} would be read as plain text, which has no columns. "
+                "Name its --format: csv, tsv, jsonl or parquet."
             )
-        stats = {
-            "documents": lengths.documents,
-            "tokens": lengths.tokens,
-            "terms": scored.terms,
-            "scores": scored.postings,
-            "rejected": lengths.repeats + sum(pack.rejected for pack in counts.packs),
-            "settings": plan.settings,
-        }
-        report = render(stats, scored.highlights, lengths.histogram)
-        files: dict[str, Iterable[bytes]] = {REPORT: [report]}
-        if stats["rejected"]:
-            files[REJECTS] = (encode(reject) + b"\n" for reject in self._rejects(counts, lengths))
-        staged = plan.workspace.root / scores.folder()
-        folders = {name: staged / name for name in ("scores", "terms", "documents")}
-        formats = {plan.reading.format_of(file) for file in plan.files}
-        return Publication(stats, folders, files, summarise(stats, formats, scored.highlights))
+        found = None if others else source.stat()
+        unit = default_unit(files, names_one_file=bool(found and found.kind == "file"))
+        return replace(given, unit=given.unit or unit)
 
-    def _rejects(self, counts: CorpusCounts, lengths: Lengths) -> Iterator[Reject]:
-        workspace, parts = self.plan.workspace, counts.parts
-        for pack in counts.packs:
-            for rejects in pack.rejects:
-                yield from read_rejects(workspace, rejects.file, rejects.lines_before)
-        for part, name in sorted(lengths.dropped.items()):
-            positions = workspace.read_table(name)["position"].to_numpy()
-            yield from describe_repeats(workspace, parts[part], positions)
+
+ScoringIteration.job_type = TFIDF

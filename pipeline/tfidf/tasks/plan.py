@@ -1,101 +1,115 @@
-"""The plan of a TFIDF run."""
+"""The settings that the TFIDF job's options stand for."""
 
+import inspect
+import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pipeline.core.keys import digest
-from pipeline.core.step import Engine
-from pipeline.core.storage.layout import FORMAT
-from pipeline.core.tasks.options import Options
-from pipeline.core.tasks.plan import REVISION, Plan
-from pipeline.errors import InputError, UsageError
-from pipeline.inputs.reading import Reading, default_unit
-from pipeline.tfidf.steps.corpus_counts import CorpusCounts, count_corpus
-from pipeline.tfidf.steps.term_counts import CountTerms
-from pipeline.tfidf.tasks import options as corpus_options
-from pipeline.tfidf.text.languages import STEMMER_VERSION
+from pipeline.core.tasks.options import flag, given, read_text
+from pipeline.core.tasks.plan import Plan
+from pipeline.errors import UsageError
+from pipeline.inputs.reading import Reading
+from pipeline.tfidf.scoring.presets import PRESETS
+from pipeline.tfidf.scoring.pruning import Pruning
+from pipeline.tfidf.scoring.weighting import Weighting
+from pipeline.tfidf.tasks.options import CorpusOptions
+from pipeline.tfidf.text.analyser import load_tokenizer
+from pipeline.tfidf.text.analysis import Analysis
+from pipeline.tfidf.text.languages import STEMMER_VERSION, STOP_WORD_LANGUAGES, stop_words_of
 
 
-class CorpusPlan(Plan):
+class ScoringPlan(Plan):
+    """What the four iterations need of any job."""
+
+    weighting: Weighting
+    pruning = Pruning()
+    skip_repeats = False
+
+    @property
+    def formulas(self) -> tuple[Weighting, Pruning]:
+        return self.weighting, self.pruning
+
+
+class CorpusPlan(ScoringPlan):
     job = "tfidf"
-    input_option = "corpus"
     sample = "corpus"
 
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        self.preset = corpus_options.read_preset(options)
-        self.weighting = corpus_options.read_weighting(options)
-        self.pruning = corpus_options.read_pruning(options)
-        self.analysis = corpus_options.read_analysis(options)
-        self._reading = corpus_options.read_reading(options)
-        self.skip_repeats = self._reading.on_bad_record == "skip"
-        self._analysis_key = digest(
-            self.analysis,
-            corpus_options.tokenizer_version(self.analysis.tokenizer),
-            self.analysis.stem and STEMMER_VERSION,
-            unicodedata.unidata_version,
+    def __init__(self, options: Any, paths: list[str] | None) -> None:
+        super().__init__(options, paths)
+        self.preset: str = options.preset or "classic"
+        self.weighting = _weighting(options, self.preset)
+        self.pruning = Pruning(
+            options.min_documents or 1, **given(options, "max_share", "max_terms")
         )
+        self.analysis = _analysis(options, self.preset)
+        named = ("format", "encoding", "text_column", "id_column", "quotes", "on_bad_record")
+        # The unit stays empty unless it was given, since its default depends on the files.
+        self.reading = Reading(options.unit or "", **given(options, *named))
+        self.skip_repeats = self.reading.on_bad_record == "skip"
 
-    @cached_property
-    def reading(self) -> Reading:
-        given = self._reading
-        if (given.text_column or given.id_column) and all(
-            given.format_of(file) == "text" for file in self.files
-        ):
-            raise UsageError(
-                f"{self.shown_input} would be read as plain text, which has no columns. "
-                "Name its --format: csv, tsv, jsonl or parquet."
-            )
-        found = self.input.stat()
-        unit = default_unit(self.files, names_one_file=bool(found and found.kind == "file"))
-        return replace(given, unit=given.unit or unit)
+    @property
+    def chosen(self) -> list[Any]:
+        return [
+            self.shown_input,
+            self.preset,
+            self.reading,
+            self.analysis,
+            self.weighting,
+            self.pruning,
+        ]
 
     @property
     def settings(self) -> dict[str, Any]:
-        chosen = (self.reading, self.analysis, self.weighting, self.pruning)
-        settings = {name: value for each in chosen for name, value in asdict(each).items()}
-        return {"corpus": self.shown_input, "preset": self.preset, **settings}
+        settings = {"corpus": self.shown_input, "preset": self.preset}
+        for each in (self.reading, self.analysis, self.weighting, self.pruning):
+            settings |= asdict(each)
+        return {name: value for name, value in settings.items() if (name, value) != ("unit", "")}
 
     @property
-    def settings_key(self) -> str:
-        chosen = self.preset, self._reading, self._analysis_key, self.weighting, self.pruning
-        return digest(self.shown_input, chosen)
+    def word_rules(self) -> list[object]:
+        """What decides the terms from outside this package."""
+        stemmer = self.analysis.stem and STEMMER_VERSION
+        return [unicodedata.unidata_version, stemmer, _tokenizer_version(self.analysis.tokenizer)]
 
-    @cached_property
-    def _counting_key(self) -> str:
-        sizes = self.block_bytes, self.split_bytes
-        return digest(FORMAT, REVISION, self.reading, self._analysis_key, sizes)
 
-    @property
-    def counts_key(self) -> str:
-        return digest(self._counting_key, self.input_key)
-
-    def count_terms(self, engine: Engine) -> CorpusCounts:
-        workspace = self.workspace
-        earlier = self.reusable("counts", CorpusCounts, self._counting_key, "packs")
-        step = CountTerms(
-            workspace, self.reading, self.analysis, self.block_bytes, self.split_bytes
+def _weighting(options: CorpusOptions, preset: str) -> Weighting:
+    formulas, constants = ("tf", "idf", "norm", "log_base"), ("bm25_k1", "bm25_b")
+    used, refused = (constants, formulas) if preset == "bm25" else (formulas, constants)
+    for name in given(options, *refused):
+        raise UsageError(
+            f"--preset {preset} does not take {flag(name)}. It takes {', '.join(map(flag, used))}."
         )
-        counts = count_corpus(engine, step, self._counting_key, self.files, earlier)
-        if not counts.parts and (rejected := sum(counted.rejected for counted in counts.packs)):
-            raise InputError(
-                f"{self.input} has no good records: {rejected:,} were skipped. "
-                "Run without --on-bad-record skip to see why."
-            )
-        if not counts.parts:
-            raise InputError(f"{self.input} is empty: it has no documents. Name one that has text.")
-        if not any(part.terms for part in counts.parts):
-            raise InputError(
-                f"{self.input} has no words: every document is empty. "
-                "Check the text column, the token pattern and the stop words."
-            )
-        return counts
+    return replace(PRESETS[preset].weighting, **given(options, *used))
 
 
-class CorpusTask(corpus_options.CorpusOptions):
-    """Named on the command line, a task with this base takes all of TFIDF's options."""
+def _analysis(options: CorpusOptions, preset: str) -> Analysis:
+    for one, other in (("token_pattern", "tokenizer"), ("ngrams", "char_ngrams")):
+        if len(given(options, one, other)) == 2:
+            raise UsageError(f"{flag(one)} and {flag(other)} do not go together. Give one of them.")
+    named = ("token_pattern", "tokenizer", "strip_accents", "stem", "ngrams", "char_ngrams")
+    stop_words = _stop_words(options.stop_words) if options.stop_words else ()
+    return Analysis(PRESETS[preset].rule, stop_words=stop_words, **given(options, *named))
 
-    def make_plan(self, options: Options) -> Plan:
-        return CorpusPlan(options)
+
+def _stop_words(name: str) -> tuple[str, ...]:
+    if name.lower() in STOP_WORD_LANGUAGES:
+        return tuple(sorted(stop_words_of(name.lower())))
+    text = read_text("stop_words", name, f"a file, or one of {', '.join(STOP_WORD_LANGUAGES)}")
+    words = re.findall(r'[^\s,;"]+', re.sub(r"(?m)^\s*#(\s.*)?$", "", text))
+    return tuple(sorted(set(words)))
+
+
+def _tokenizer_version(name: str | None) -> str | None:
+    """An edit to the tokenizer's module changes the terms. In a notebook, it has no module file."""
+    if name:
+        tokenizer = load_tokenizer(name)
+        with suppress(TypeError, OSError):
+            module = inspect.getmodule(tokenizer) or tokenizer
+            return digest(Path(inspect.getfile(module)).read_bytes())
+        with suppress(TypeError, OSError):  # A built-in has no source.
+            return digest(inspect.getsource(tokenizer))
+    return None

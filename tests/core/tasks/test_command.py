@@ -1,5 +1,6 @@
 """The `luigi` command, as a person and as cron meet it."""
 
+import datetime
 import json
 import os
 import pty
@@ -158,7 +159,7 @@ def test_a_backfill_does_the_missed_nights(tmp_path):
     refused = backfill("out")
     assert refused.returncode == 2
     assert re.fullmatch(r"error: .*\{date\} in --out.*\n", refused.stderr)
-    assert backfill("out/{date}").returncode != 0  # The third night has no input yet.
+    assert backfill("out/{date}").returncode == 3  # The third night has no input yet.
     (tmp_path / "2025-03-01.txt").unlink()
     (tmp_path / "2025-03-03.txt").write_text("day 3\nnight")
     assert backfill("out/{date}").returncode == 0
@@ -168,7 +169,76 @@ def test_a_backfill_does_the_missed_nights(tmp_path):
         ).counts
 
 
-def test_luigi_finds_every_task_when_a_program_gives_the_arguments(tmp_path):
-    program = "import luigi; assert luigi.run(['--module', 'pipeline', 'Services', '--quiet'])"
-    subprocess.run([BIN / "python", "-c", program], cwd=tmp_path, check=True)
-    assert (tmp_path / "output" / "services" / "services.json").exists()
+def nights_of(tmp_path, count):
+    days = [datetime.date.today() - datetime.timedelta(back) for back in range(count, -1, -1)]
+    for day in days:
+        (tmp_path / f"{day}.txt").write_text(f"the {day}\nnight")
+    return days
+
+
+def backfill_arguments(start, **options):
+    paths = json.dumps({"corpus": "{date}.txt", "out": "out/{date}", **options})
+    return ["RangeDaily", "--of", "TFIDF", "--of-params", paths, "--start", str(start)]
+
+
+def test_a_backfill_does_sixty_nights_and_leaves_today(tmp_path):
+    days = nights_of(tmp_path, 60)
+    noon = int(datetime.datetime.combine(days[-1], datetime.time(12)).timestamp())
+    arguments = [*backfill_arguments(days[0]), "--now", noon]
+    assert command(*arguments, "--TFIDF-dry-run", cwd=tmp_path).stdout.count("Would run") == 60
+    assert command(*arguments, cwd=tmp_path).returncode == 0
+    done = sorted(file.parent.name for file in tmp_path.glob("out/*/stats.json"))
+    assert done == list(map(str, days[:-1]))
+
+
+def test_a_backfill_with_no_start_says_so(tmp_path):
+    done = command("RangeDaily", "--of", "TFIDF", cwd=tmp_path)
+    assert done.returncode == 2
+    assert re.fullmatch("error: RangeDaily: .*start.*\n", done.stderr)
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_signal_stops_the_whole_backfill(tmp_path, workers):
+    (tmp_path / "slow.py").write_text(SLOW_TOKENIZER)
+    arguments = backfill_arguments(nights_of(tmp_path, 5)[0], tokenizer="slow:split")
+    with subprocess.Popen(
+        [*COMMAND, *arguments, "--workers", workers],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as backfill:
+        while not (tmp_path / "started").exists() and backfill.poll() is None:
+            time.sleep(0.02)
+        backfill.terminate()
+        said = backfill.communicate(timeout=60)[1]
+    assert said == "error: stopped by SIGTERM. Run the job again to resume.\n"
+    assert backfill.returncode == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize("spelling", ["{date:%Y/%m}", "{date:%%Y/%%m}"])
+def test_a_date_format_in_luigi_cfg(tmp_path, spelling):
+    (tmp_path / "luigi.cfg").write_text(f"[TFIDF]\nout = ${{TOP}}/{spelling}\n")
+    done = command("TFIDF", "--date", "2027-01-31", cwd=tmp_path, env={"TOP": "scores"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (tmp_path / "scores/2027/01/stats.json").exists()
+    unset = command("TFIDF", "--date", "2027-01-31", cwd=tmp_path)
+    assert unset.returncode == 2
+    assert re.fullmatch(r"error: out under \[TFIDF\].*TOP.*\n", unset.stderr)
+
+
+def test_a_workers_timeout_keeps_the_exit_codes_and_is_reported(tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW_TOKENIZER)
+    (tmp_path / "luigi.cfg").write_text("[worker]\ntimeout = 2\n")
+    missing = command("TFIDF", "--corpus", "missing.txt", cwd=tmp_path)
+    assert (missing.returncode, missing.stderr.count("\n")) == (3, 1)
+    slow = command("TFIDF", "--tokenizer", "slow:split", cwd=tmp_path, env={"PYTHONPATH": "."})
+    assert slow.returncode == 1
+    assert re.fullmatch("error: .*timed out after 2 seconds.*\n", slow.stderr)
+
+
+@pytest.mark.parametrize("flag", ["--force", "--dry-run"])
+def test_check_complete_on_run(tmp_path, flag):
+    (tmp_path / "luigi.cfg").write_text("[worker]\ncheck_complete_on_run = true\n")
+    done = command("TFIDF", flag, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")

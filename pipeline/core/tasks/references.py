@@ -1,0 +1,106 @@
+"""Options whose value may be another task.
+
+Luigi passes a task on as text: to the scheduler, and when a `run` yields it. There such a value is
+`task://MODULE/FAMILY?NAME=VALUE&...`, with nothing in it that a shell expands between quotes.
+"""
+
+import datetime
+import json
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
+
+import luigi
+from luigi.target import FileSystemTarget
+from luigi.task import flatten, flatten_output
+from luigi.task_register import TaskClassException, load_task
+
+from pipeline.core.tasks.options import Option, Path, flag
+from pipeline.errors import UsageError
+
+_SCHEME = "task://"
+_PATH = Path("")
+
+
+class Reference(Option[Any]):
+    """A task."""
+
+    def as_text(self, value: Any) -> str:
+        if not isinstance(value, luigi.Task):
+            return str(value)
+        params = urlencode(value.to_str_params(), False, "/:,*{}", None, "surrogateescape", quote)
+        return f"{_SCHEME}{value.task_module}/{value.task_family}?{params}"
+
+    def normalize(self, value: Any) -> Any:
+        return value
+
+    def checked(self, name: str, value: Any, date: datetime.date | None) -> Any:
+        return value
+
+
+class Source(Reference):
+    """A job's input: a path, a task that stands for its outputs, a target, or a list of these."""
+
+    def normalize(self, value: Any) -> Any:
+        if isinstance(value, list | tuple | dict):
+            return tuple(map(self.normalize, flatten(value)))
+        return (
+            value if value is None or isinstance(value, luigi.Task | luigi.Target) else str(value)
+        )
+
+    def parse(self, text: Any) -> Any:
+        if isinstance(text, str) and text.startswith('["') and text.endswith('"]'):
+            return tuple(map(self.parse, json.loads(text)))
+        return task_from(text) if str(text).startswith(_SCHEME) else super().parse(text)
+
+    def serialize(self, value: Any) -> str:
+        if isinstance(value, tuple):
+            return json.dumps(list(map(self.serialize, value)))
+        if isinstance(value, luigi.Target):
+            value = _path_of(value)
+        return self.as_text(value) if isinstance(value, luigi.Task) else _PATH.serialize(value)
+
+    def checked(self, name: str, value: Any, date: datetime.date | None) -> list[str] | None:
+        """The paths that it stands for."""
+        if value is None:
+            return None
+        paths = []
+        for each in flatten(value):
+            if not isinstance(each, luigi.Task | luigi.Target):
+                paths.append(_PATH.checked(name, each, date) or "")
+                continue
+            targets = flatten_output(each) if isinstance(each, luigi.Task) else [each]
+            if not (found := list(map(_path_of, targets))) or not all(found):
+                raise UsageError(
+                    f"{flag(name)} cannot be {each}: its outputs must be files or folders, on "
+                    "local disk or HDFS. Give the path, and require the task from a subclass."
+                )
+            paths += found
+        if not paths:
+            raise UsageError(f"{flag(name)} is an empty list. Give it a value, or leave it out.")
+        return paths
+
+
+def tasks_in(value: object) -> list[Any]:
+    return [each for each in flatten(value) if isinstance(each, luigi.Task)]
+
+
+def task_from(text: str) -> Any:
+    name, _, query = text.removeprefix(_SCHEME).partition("?")
+    module, _, family = name.partition("/")
+    try:
+        return load_task(module, family, dict(parse_qsl(query, True, errors="surrogateescape")))
+    except (ImportError, ValueError, TaskClassException) as error:
+        raise UsageError(
+            f"cannot load {family} from the module {module}: {error}. "
+            "Put the module's folder on PYTHONPATH."
+        ) from error
+
+
+def _path_of(target: Any) -> str:
+    """Empty for a target that is no file, or is on a file system that we cannot read."""
+    path = str(getattr(target, "path", ""))
+    if "://" in path or not isinstance(target, FileSystemTarget):
+        return path
+    if any(kind.__module__.startswith("luigi.contrib.hdfs") for kind in type(target).__mro__):
+        return f"hdfs://{path}" if path.startswith("/") else ""
+    return path if isinstance(target, luigi.LocalTarget) else ""

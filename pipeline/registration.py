@@ -1,0 +1,73 @@
+"""Letting Luigi find our tasks by name, whichever of the two is imported first.
+
+Importing Luigi here would add half again to the time of a search, which has no use for it.
+"""
+
+import gc
+import importlib
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+def register_with_luigi(modules: Iterable[str]) -> None:
+    if "luigi" in sys.modules:
+        _add_hook(*modules)
+    else:
+        sys.meta_path.insert(0, _AfterLuigi(partial(_add_hook, *modules)))
+
+
+@cache
+def import_tasks(*modules: str) -> None:
+    was_collecting = gc.isenabled()
+    gc.disable()  # Imports make no garbage, and looking for it would take a fifth of their time.
+    try:
+        for module in modules:
+            importlib.import_module(module)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _add_hook(*modules: str) -> None:
+    import luigi
+
+    class Hook(luigi.Config):  # type: ignore[misc]
+        """Luigi asks every class for its name whenever it looks up a task.
+
+        That is also the only call that we get between its parsing a command and reading its own
+        settings, when the root task is not ours, as in a backfill.
+        """
+
+        @classmethod
+        def get_task_family(cls) -> str:
+            import_tasks(*modules)
+            from pipeline.core.tasks import command
+
+            command.adopt()
+            return "pipeline"
+
+
+class _AfterLuigi:
+    """An import finder that changes no import. It calls back once Luigi is in, and then leaves."""
+
+    def __init__(self, call_back: Callable[[], None]) -> None:
+        self._call_back = call_back
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        others = (finder for finder in sys.meta_path if finder is not self and name == "luigi")
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_call_back(module: ModuleType) -> None:
+                execute(module)
+                if self in sys.meta_path:
+                    sys.meta_path.remove(self)
+                    self._call_back()
+
+            spec.loader.exec_module = execute_and_call_back  # type: ignore[method-assign]
+        return spec

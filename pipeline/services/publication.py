@@ -1,0 +1,52 @@
+"""What a Services run publishes, from what its iterations made."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+
+from pipeline.core.storage.codec import encode
+from pipeline.core.storage.layout import REJECTS, REPORT, SERVICES
+from pipeline.core.storage.location import Location
+from pipeline.core.storage.output import Publication
+from pipeline.core.storage.workspace import Workspace
+from pipeline.services.report.page import render, summarise
+from pipeline.services.service import Service
+from pipeline.services.steps.assign_urls import Assigned, read_services
+from pipeline.services.steps.distinct_urls import Urls
+from pipeline.services.steps.read_logs import Logs
+
+
+def publish_services(
+    workspace: Workspace,
+    settings: dict[str, Any],
+    logs: Logs,
+    urls: Urls,
+    assigned: Assigned,
+    folders: dict[str, Location],
+    previous: list[Service] | None,
+) -> Publication:
+    services, account = read_services(workspace, assigned), logs.account
+    stats = {
+        "requests": sum(service["requests"] for service in services),
+        "rejected": account.unparsed + account.without_url,
+        "distinct_urls": assigned.urls,
+        "services": len(services),
+        "applications": len(urls.delimiters),
+        "delimiters": urls.delimiters,
+        "log_formats": sorted({log.account.format or "" for log in logs.logs} - {""}),
+        "assumed_latency_units": account.assumed_units,
+        "settings": settings,
+    }
+    files: dict[str, Iterable[bytes]] = {
+        SERVICES: [msgspec.json.format(encode(services)) + b"\n"],
+        REPORT: [render(services, stats, previous).encode()],
+    }
+    if stats["rejected"]:
+        files[REJECTS] = (
+            encode({"file": log.file.name, **asdict(odd)}) + b"\n"
+            for log in logs.logs
+            for odd in log.account.samples
+        )
+    return Publication(stats, folders, files, summarise(services, stats))

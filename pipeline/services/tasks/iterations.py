@@ -1,0 +1,97 @@
+"""The Services job's own iterations. The four of TF-IDF run between the second and the third."""
+
+from typing import Any
+
+from pipeline.core.step import Engine
+from pipeline.core.tasks.iteration import Iteration, ManifestTarget, on_engine
+from pipeline.services.logs import rejects
+from pipeline.services.routes.lexicon import FITTED, LEXICON
+from pipeline.services.steps.assign_urls import Assigned, assign_urls
+from pipeline.services.steps.distinct_urls import Urls, group_urls
+from pipeline.services.steps.learn_routes import Learn, Learnt, learn
+from pipeline.services.steps.read_logs import Logs, ParseLogs, read_logs
+from pipeline.services.tasks.plan import LogPlan
+from pipeline.tfidf.tasks.iterations import Scores
+from pipeline.tfidf.tasks.scoring_job import ScoringJob
+
+
+class ReadLogs(Iteration[ScoringJob[LogPlan]]):
+    """Map only: the URLs of each file that no earlier run has read."""
+
+    def requires(self) -> Any:
+        return self.owner.upstream()
+
+    def output(self) -> ManifestTarget[Logs]:
+        def made_with() -> list[object]:
+            plan = self.owner.plan
+            return [read_logs, plan.reading, plan.sizes, plan.detection.max_rejected]
+
+        return self.manifest("logs", Logs, made_with)
+
+    @on_engine
+    def run(self, engine: Engine) -> Logs:
+        plan, files, output = self.owner.plan, self.owner.files(), self.output()
+        step = ParseLogs(plan.workspace, plan.reading, output.recipe, plan.sizes.block_bytes)
+        logs = read_logs(engine, step, files, output.earlier(), plan.sizes.split_for(files))
+        accounts = {log.file.path: log.account for log in logs.logs}
+        rejects.check(accounts, plan.detection.max_rejected, plan.shown_input)
+        return logs
+
+
+class DistinctUrls(Iteration[ScoringJob[LogPlan]]):
+    """Keyed by path: each URL once, and each application's delimiter."""
+
+    def requires(self) -> Any:
+        return self.owner.iteration(ReadLogs)
+
+    def output(self) -> ManifestTarget[Urls]:
+        return self.manifest(
+            "urls",
+            Urls,
+            lambda: [group_urls, FITTED / LEXICON, self.owner.plan.detection.application],
+        )
+
+    @on_engine
+    def run(self, engine: Engine) -> Urls:
+        plan, output, files = self.owner.plan, self.output(), self.input().read().files
+        application, block_bytes = plan.detection.application, plan.sizes.block_bytes
+        return group_urls(
+            engine, plan.workspace, output.folder, files, application, output.earlier(), block_bytes
+        )
+
+
+class LearnRoutes(Iteration[ScoringJob[LogPlan]]):
+    """Map only: which parts are static, and so the routes."""
+
+    def requires(self) -> Any:
+        return [self.owner.iteration(kind) for kind in (DistinctUrls, Scores)]
+
+    def output(self) -> ManifestTarget[Learnt]:
+        def made_with() -> list[object]:
+            return [learn, FITTED, self.owner.plan.detection.method, self.owner.plan.rules]
+
+        return self.manifest("routes", Learnt, made_with)
+
+    @on_engine
+    def run(self, engine: Engine) -> Learnt:
+        plan, folder, (urls, scored) = self.owner.plan, self.output().folder, self.results()
+        scores = [name for name in scored.files if "/scores/" in name]
+        step = Learn(
+            plan.workspace, folder, urls.delimiters, scores, plan.detection.method, plan.rules
+        )
+        return learn(engine, step, urls.samples)
+
+
+class AssignUrls(Iteration[ScoringJob[LogPlan]]):
+    """Keyed by route: each URL's service, and each service's figures."""
+
+    def requires(self) -> Any:
+        return [self.owner.iteration(kind) for kind in (DistinctUrls, LearnRoutes)]
+
+    def output(self) -> ManifestTarget[Assigned]:
+        return self.manifest("services", Assigned, lambda: [assign_urls])
+
+    @on_engine
+    def run(self, engine: Engine) -> Assigned:
+        workspace, (urls, routes) = self.owner.plan.workspace, self.results()
+        return assign_urls(engine, workspace, self.output().key, urls.partitions, routes.files)

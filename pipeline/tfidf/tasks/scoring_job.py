@@ -1,0 +1,40 @@
+"""What a job gives the four iterations, and how an iteration finds its job."""
+
+from typing import Any, TypeVar
+
+from pipeline.core.step import Engine
+from pipeline.core.storage.input_file import InputFile
+from pipeline.core.tasks.iteration import Iteration, ManifestTarget
+from pipeline.core.tasks.job import Job
+from pipeline.inputs.listing import list_sources
+from pipeline.tfidf.steps.corpus_counts import CorpusCounts
+from pipeline.tfidf.tasks.options import CorpusOptions
+from pipeline.tfidf.tasks.plan import ScoringPlan
+
+JobPlan = TypeVar("JobPlan", bound=ScoringPlan)
+
+
+class ScoringJob(Job[JobPlan], is_base=True):
+    """The jobs differ in iteration 1, since each has its own documents and terms."""
+
+    def list_input(self) -> list[InputFile]:
+        return list_sources(self.plan.sources)
+
+    def before_counts(self) -> Any:
+        """The tasks that iteration 1 requires."""
+        raise NotImplementedError
+
+    def counted_with(self) -> list[object]:
+        raise NotImplementedError
+
+    def count_terms(self, engine: Engine, output: ManifestTarget[CorpusCounts]) -> CorpusCounts:
+        raise NotImplementedError
+
+
+class ScoringIteration(CorpusOptions, Iteration[ScoringJob[ScoringPlan]], is_base=True):
+    """Run by its name, it takes TFIDF's options, and is a part of that job."""
+
+    job_type: type  # TFIDF sets it, since that imports the iterations.
+
+    def job_of_options(self) -> Any:
+        return self.clone(self.job_type)
