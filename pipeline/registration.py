@@ -28,6 +28,9 @@ def import_tasks(*modules: str) -> None:
         for module in modules:
             importlib.import_module(module)
     finally:
+        if not gc.get_freeze_count():  # This files them as old, without the search.
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()
 

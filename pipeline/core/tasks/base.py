@@ -13,12 +13,14 @@ from luigi.task_register import Register
 
 from pipeline.core.engines import ENGINES
 from pipeline.core.tasks import command
-from pipeline.core.tasks.builds import build_memory, once, one_call
+from pipeline.core.tasks.builds import Memory, build_memory, once, one_call
 from pipeline.core.tasks.options import Choice, Date, Flag, Number, Option, Path, Size
 from pipeline.core.tasks.references import Reference, tasks_in
 from pipeline.errors import PipelineError, UsageError, explained
 
 Kind = TypeVar("Kind", bound="Task")
+
+_PARAMS: Memory = {}
 
 
 class Task(luigi.Task):  # type: ignore[misc]
@@ -113,6 +115,12 @@ class Task(luigi.Task):  # type: ignore[misc]
     def task_module(self) -> str:
         """As the scheduler's "Command to re-run" gives it."""
         return "pipeline" if _is_ours(type(self)) else type(self).__module__
+
+    @classmethod
+    def get_params(cls) -> list[tuple[str, Any]]:
+        """Luigi asks hundreds of times in a run. Only a user's class may gain parameters later."""
+        find = super().get_params
+        return list(once(_PARAMS, cls.__name__, find) if _is_ours(cls) else find())
 
     @classmethod
     def sections(cls) -> list[str]:
