@@ -1,9 +1,14 @@
 """Failures that a user can act on. Each kind is one line of text and one exit code."""
 
 import errno
+import resource
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+# The libraries reserve far more addresses than they use memory, and with too few they abort.
+_LEAST_ADDRESSES = 1 << 30
 
 
 class PipelineError(Exception):
@@ -45,19 +50,45 @@ class ServiceError(PipelineError):
 class StoppedError(PipelineError):
     """A signal ended the run. The exit code is 128 plus its number."""
 
+    @staticmethod
+    def by(number: int) -> "StoppedError":
+        name = signal.Signals(number).name
+        error = StoppedError(f"stopped by {name}. Run the job again to resume.")
+        error.exit_code = 128 + number
+        return error
+
 
 @contextmanager
 def explained() -> Iterator[None]:
     """Turn the system's failures into ours."""
     try:
         yield
-    except MemoryError as error:
-        raise PipelineError("out of memory. For a job, lower --cores or --block-size.") from error
-    except OSError as error:
+    except (MemoryError, OSError, ImportError, RuntimeError) as error:
+        if getattr(error, "errno", None) in (None, errno.ENOMEM):
+            check_addresses(least=sys.maxsize, cause=f"{str(error)[:80]}: ")
+        if isinstance(error, MemoryError):
+            raise PipelineError(
+                "out of memory. For a job, lower --cores or --block-size."
+            ) from error
+        if not isinstance(error, OSError):
+            raise
         fix = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Put that right"
         where = f"{error.filename}: " if error.filename else ""
         raise StorageError(f"{where}{error.strerror or error}. {fix}, and try again.") from error
 
 
+def check_addresses(least: int = _LEAST_ADDRESSES, cause: str = "") -> None:
+    if 0 <= (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) < least:
+        raise PipelineError(
+            f"{cause}`ulimit -v` allows only {limit >> 20:,} MB of addresses, and the libraries "
+            "reserve far more than they use. Lift it, and limit memory with `ulimit -d` instead."
+        )
+
+
+def printable(text: str) -> str:
+    """A file's name must not be able to send control codes to the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 def print_error(error: PipelineError) -> None:
-    print("error:", *str(error).splitlines(), file=sys.stderr, flush=True)
+    print("error:", *printable(str(error)).split("\n"), file=sys.stderr, flush=True)

@@ -20,16 +20,19 @@ Opened = TypeVar("Opened")
 _JOBS = {"tfidf": "TFIDF", "services": "Services"}
 
 
-def load(folder: Folder) -> Any:
+def load(folder: Folder, tokenizer: str | None = None) -> Any:
     """One whole run from a local or hdfs:// folder, or from the target of a job.
 
-    It gives `Results`, or `ServiceResults`.
+    It gives `Results`, or `ServiceResults`. Results that were made with a tokenizer can analyse
+    a text only if it is named here too, as `module:function`.
     """
-    return _read(folder, lambda run: _services(run) if _is(run, "services") else _corpus(run))
+    return _read(
+        folder, lambda run: _services(run) if _is(run, "services") else _corpus(run, tokenizer)
+    )
 
 
-def load_corpus(folder: Folder) -> "Results":
-    return _read(folder, _corpus)
+def load_corpus(folder: Folder, tokenizer: str | None = None) -> "Results":
+    return _read(folder, lambda run: _corpus(run, tokenizer))
 
 
 def load_services(folder: Folder) -> "ServiceResults":
@@ -44,11 +47,11 @@ def _read(folder: Folder, open_run: Callable[[Snapshot], Opened]) -> Opened:
     return Snapshot.read(named.parent if is_target else named, open_run)
 
 
-def _corpus(snapshot: Snapshot) -> "Results":
+def _corpus(snapshot: Snapshot, tokenizer: str | None) -> "Results":
     from pipeline.search.results import Results
 
     _require(snapshot, "tfidf")
-    return Results(snapshot.hold())
+    return Results(snapshot.hold(), tokenizer)
 
 
 def _services(snapshot: Snapshot) -> "ServiceResults":

@@ -5,12 +5,18 @@ Importing Luigi here would add half again to the time of a search, which has no 
 
 import gc
 import importlib
+import os
+import signal
 import sys
+import threading
+import traceback
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
+
+from pipeline.errors import PipelineError, StoppedError, check_addresses, explained, print_error
 
 
 def register_with_luigi(modules: Iterable[str]) -> None:
@@ -47,11 +53,39 @@ def _add_hook(*modules: str) -> None:
 
         @classmethod
         def get_task_family(cls) -> str:
+            if modules[-1] not in sys.modules and _is_parsing_our_command():
+                _start_command(*modules)
             import_tasks(*modules)
             from pipeline.core.tasks import command
 
             command.adopt()
             return "pipeline"
+
+
+def _is_parsing_our_command() -> bool:
+    """Luigi publishes its parser only once that has finished, which is after our imports."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_qualname == "CmdlineParser.__init__":
+            return getattr(frame.f_locals.get("known_args"), "core_module", None) == "pipeline"
+    return False
+
+
+def _start_command(*modules: str) -> None:
+    """Until the command has its own handlers, a failure or a signal still gets one line."""
+
+    def fail(error: PipelineError) -> NoReturn:
+        print_error(error)
+        os._exit(error.exit_code)  # A library's import would turn an exception into its own.
+
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, _: fail(StoppedError.by(number)))
+    try:
+        check_addresses()
+        with explained():
+            import_tasks(*modules)
+    except PipelineError as error:
+        fail(error)
 
 
 class _AfterLuigi:

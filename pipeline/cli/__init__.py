@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from pipeline.errors import PipelineError, explained, print_error
+from pipeline.errors import PipelineError, check_addresses, explained, print_error
 
 COMMANDS = {
     "search": "Find the documents that best match a query",
@@ -45,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> None:
     if not argv or argv[0] not in COMMANDS:
         _overview().parse_args(argv[:1])  # prints help, the version or an error, and exits
+    check_addresses()
     from pipeline.core.arrays.startup import trim_startup  # after help, which needs no Arrow
 
     trim_startup()

@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pipeline.core.storage.layout import STATS
+from pipeline.core.storage.local import Local
+from pipeline.core.storage.readers import EVERYONE, Readers
 from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
 from pipeline.loading import load_corpus, load_services
@@ -49,18 +51,20 @@ def run(arguments: argparse.Namespace) -> None:
 
         services = load_services(arguments.folder)
         text = export(services, arguments.format, arguments.application)
-        with _output(arguments, services.stats["files"]) as file:
+        with _output(arguments, services.stats["files"], EVERYONE) as file:
             file.write(text.encode())
         return
     results = load_corpus(arguments.folder)
-    with _output(arguments, results.stats["files"]) as file:
+    with _output(arguments, results.stats["files"], results.run.snapshot.readers) as file:
         if arguments.format == "npz" and file.isatty():
             raise UsageError("npz is not text. Name a file for it with -o.")
         results.export(file, arguments.format, arguments.table or "scores")
 
 
 @contextmanager
-def _output(arguments: argparse.Namespace, results: dict[str, int]) -> Iterator[BinaryIO]:
+def _output(
+    arguments: argparse.Namespace, results: dict[str, int], readers: Readers
+) -> Iterator[BinaryIO]:
     """A file appears whole or not at all."""
     if arguments.output in (None, "-"):
         yield sys.stdout.buffer
@@ -77,7 +81,7 @@ def _output(arguments: argparse.Namespace, results: dict[str, int]) -> Iterator[
         return
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with draft.open("wb") as file:
+        with Local(str(draft)).create(readers) as file:
             yield file
         draft.replace(path)
     finally:

@@ -8,7 +8,7 @@ import argparse
 from pipeline.cli.arguments import add_folder
 from pipeline.core.arrays.kernel import KERNELS, load
 from pipeline.core.engines import ENGINES
-from pipeline.errors import StorageError
+from pipeline.errors import StorageError, printable
 from pipeline.loading import load_corpus
 from pipeline.search.homes import open_index
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     snapshot = load_corpus(arguments.folder).run.snapshot
-    index = open_index(snapshot, arguments.engine, arguments.force)
+    index = open_index(snapshot, arguments.engine, arguments.force, check=True)
     if not index.home.exists() and snapshot.is_current():
         raise StorageError(
             f"the index cannot be kept: {snapshot.folder.root} and your cache are read-only. "
@@ -29,4 +29,4 @@ def run(arguments: argparse.Namespace) -> None:
         )
     for kernel in KERNELS:  # After an install, the first search would wait for these too.
         load(kernel)
-    print(f"The index is in {index.home}")
+    print(printable(f"The index is in {index.home}"))

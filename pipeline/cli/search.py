@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folder(parser)
     parser.add_argument("words", metavar="QUERY", nargs="+", help="the words to look for")
     add_answer_options(parser, "documents")
+    parser.add_argument("--tokenizer", metavar="MODULE:FUNCTION", help="if the job had one")
     parser.add_argument(
         "--query-idf",
         metavar="IDF",
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    results, query = load_corpus(arguments.folder), " ".join(arguments.words)
+    results, query = load_corpus(arguments.folder, arguments.tokenizer), " ".join(arguments.words)
     hits = results.search(query, arguments.k, query_idf=arguments.query_idf)
     explain = partial(results.explain, query, query_idf=arguments.query_idf)
     nothing = "No document has any of the query's terms."

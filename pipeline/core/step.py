@@ -6,7 +6,7 @@ those files itself, and sends through the shuffle only what must be regrouped.
 
 import typing
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -72,6 +72,6 @@ class Engine(Protocol):
         """Raises the PipelineError of a mapper or reducer as it was raised."""
         ...
 
-    def reachable(self, files: list[InputFile]) -> list[InputFile]:
+    def reachable(self, files: Iterable[InputFile]) -> Iterable[InputFile]:
         """The same files, at addresses that this engine's mappers can read."""
         ...

@@ -1,100 +1,159 @@
-"""Which files a path, folder or glob stands for."""
+"""Which files a path, folder or glob stands for, which are left out, and who may read them."""
 
+import heapq
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import groupby, takewhile
+from operator import attrgetter
 
-from pipeline.core.storage.input_file import InputFile, MissingInputError
-from pipeline.core.storage.layout import PRIVATE, RESULT_FILES, STATS, is_part
+from msgspec.structs import replace
+
+from pipeline.core.storage.file_list import FileList, Input, LeftOut, MissingInputError
+from pipeline.core.storage.input_file import InputFile, readable
+from pipeline.core.storage.layout import PRIVATE, STATS, is_part
 from pipeline.core.storage.location import Entry, Location
+from pipeline.core.storage.output import OutputFolder
+from pipeline.core.storage.readers import Readers, common_readers
 from pipeline.errors import InputError
 
 _WILDCARD = re.compile(r"[*?[]")
-_HOUSEKEEPING = re.compile(
-    rf"\..*|.*\._COPYING_|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|{PRIVATE}(-[0-9a-f]{{16}})?"
-    r"|_temporary|_logs|_delta_log|_spark_metadata",
-    re.DOTALL,
-)
+_RESULT, _MARKER = "a result of this pipeline", "a marker or a log of Hadoop or Spark"
+_HADOOP_PART = re.compile(r"part-(?:[mr]-)?\d{5}")
+# By the reason that each is left out.
+_NOT_INPUT = {
+    "hidden": r"\..*",
+    "still being written": r".*\._COPYING_|_temporary|.*-luigi-tmp-\d+",
+    "a file of a desktop or an office program": r"~\$.*|Thumbs\.db|desktop\.ini|__MACOSX",
+    _MARKER: (
+        r"_(?:SUCCESS|FAILURE|logs|delta_log|(?:common_|spark_)?metadata|(?:started|committed)_\w+)"
+    ),
+    _RESULT: rf"{PRIVATE}(?:-[0-9a-f]{{16}})?",
+}
+_ANY_NOT_INPUT = re.compile("|".join(f"({each})" for each in _NOT_INPUT.values()), re.DOTALL)
+_BY_NAME = attrgetter("name")
 
 
-def list_sources(paths: list[Location]) -> list[InputFile]:
+def list_input(paths: list[Location], outputs: list[Location]) -> Input:
     """Several paths are read as if they were all that the folder above them held."""
-    if len(paths) == 1:
-        return list_files(paths[0])
-    levels = zip(*(path.parent.url.split("/") for path in paths), strict=False)
-    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    files, missing = dict[str, InputFile](), []
-    for path in (path for path in paths if path.name != "_SUCCESS"):
+    lister, lists, missing = _Lister(outputs), [], []
+    for path in paths:
         try:
-            files |= {file.path.split("/", depth)[-1]: file for file in list_files(path)}
+            lists.append(lister.files_of(path, is_one_of_several=len(paths) > 1))
         except MissingInputError as error:
             missing.append(error)
-    present = [replace(file, name=name) for name, file in sorted(files.items())]
+    files = lists[0] if lists and len(paths) == 1 else FileList.of(_as_one_folder(paths, lists))
     if missing:
-        missing[0].present = present
+        missing[0].present = files
         raise missing[0]
-    return present
+    return Input(files, lister.readers(), lister.left_out)
 
 
-def list_files(path: Location) -> list[InputFile]:
-    """The input files, by name. No run's results are among them."""
-    if found := path.stat():
-        if found.kind != "folder":
-            return [_input_file(path.parent, "", found)]
-        files = list(_walk(path, "", ["**"], frozenset([found.version.inode])))
-        problem = f"{path} holds no input files"
-    else:
+def _as_one_folder(paths: list[Location], lists: list[FileList]) -> Iterator[InputFile]:
+    levels = zip(*(path.parent.url.split("/") for path in paths), strict=False)
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return _merged(
+        *((replace(f, name=f.path.split("/", depth)[-1]) for f in files) for files in lists)
+    )
+
+
+def _merged(*streams: Iterable[InputFile]) -> Iterator[InputFile]:
+    return (next(same) for _, same in groupby(heapq.merge(*streams, key=_BY_NAME), _BY_NAME))
+
+
+class _Lister:
+    def __init__(self, outputs: list[Location]) -> None:
+        self.left_out = LeftOut()
+        self._outputs = outputs
+        self._readers: set[Readers] = set()
+        self._folders: dict[str, Location] = {}  # where the files are
+
+    def files_of(self, path: Location, is_one_of_several: bool) -> FileList:
+        """In order of name."""
+        found = path.stat()
+        if found and found.kind != "folder":
+            is_marker = is_one_of_several and path.name == "_SUCCESS"
+            return FileList.of([] if is_marker else [self._take(path.parent, "", found)])
         root, pattern = path, list[str]()
         while _WILDCARD.search(root.url) and not root.exists():
             root, pattern = root.parent, [root.name, *pattern]
-        files = (
-            list({file.name: file for file in _walk(root, "", pattern, frozenset())}.values())
-            if pattern
-            else []
+        if not (found or pattern):
+            raise _missing(f"{path} does not exist")
+        above = frozenset([found.version.inode] if found else [])
+        if (files := FileList.of(self._walk(root, "", pattern or ["**"], above))).count:
+            return files
+        why = "".join(f" ({n:,} left out: {why})" for why, n in self.left_out.reasons.items())
+        raise _missing(
+            (f"{path} holds no input files" if found else f"no file matches {path}") + why
         )
-        problem = f"no file matches {path}" if pattern else f"{path} does not exist"
-    if not files:
-        raise MissingInputError(f"{problem}. Give the path of a file, a folder or a quoted glob.")
-    return sorted(files, key=lambda file: file.name)
+
+    def readers(self) -> Readers:
+        """A closed folder above a file guards it too. Those above the output guard that as well."""
+        guarding = set.intersection(*(set(_lineage(output)) for output in self._outputs))
+        folders = {url: f for each in self._folders.values() for url, f in _lineage(each).items()}
+        entries = (folder.stat() for url, folder in folders.items() if url not in guarding)
+        return common_readers([*self._readers, *(entry.readers for entry in entries if entry)])
+
+    def _walk(
+        self, folder: Location, prefix: str, pattern: list[str], above: frozenset[int]
+    ) -> Iterator[InputFile]:
+        """Files that match `pattern`, a part for each level. A matching folder gives all it has."""
+        matches = self._matches(folder, prefix, pattern, above)
+        if pattern[0] == "**" and pattern[1:]:
+            return _merged(self._walk(folder, prefix, pattern[1:], above), matches)
+        return matches
+
+    def _matches(
+        self, folder: Location, prefix: str, pattern: list[str], above: frozenset[int]
+    ) -> Iterator[InputFile]:
+        first, rest = pattern[0], pattern[1:]
+        entries = folder.entries()
+        entries.sort(key=lambda entry: readable(entry.name) + "/" * (entry.kind == "folder"))
+        may_be_output = any(entry.name in (PRIVATE, STATS) for entry in entries)
+        results = OutputFolder(folder).own_names() if may_be_output else set()
+        is_from_hadoop = any(_HADOOP_PART.match(entry.name) for entry in entries)
+        for entry in entries:
+            name, is_folder = entry.name, entry.kind == "folder"
+            if (rest and not is_folder) or not (first in ("**", name) or fnmatchcase(name, first)):
+                continue
+            if is_part(name) or (name in results and not is_folder):
+                self._leave_out(folder, prefix, name, _RESULT)
+            elif (found := _ANY_NOT_INPUT.fullmatch(name)) and not first[0] == name[0] == ".":
+                self._leave_out(folder, prefix, name, [*_NOT_INPUT][(found.lastindex or 1) - 1])
+            elif is_from_hadoop and name[0] == "_" and not is_folder:
+                self._leave_out(folder, prefix, name, _MARKER)
+            elif not is_folder:
+                yield self._take(folder, prefix, entry)
+            elif entry.version.inode in above:
+                self._leave_out(folder, prefix, name, "a link to a folder above it")
+            else:
+                deeper = pattern if first == "**" else rest or ["**"]
+                inodes = above | {entry.version.inode}
+                yield from self._walk(folder / name, f"{prefix}{name}/", deeper, inodes)
+
+    def _take(self, folder: Location, prefix: str, entry: Entry) -> InputFile:
+        url = f"{folder.url.removesuffix('/')}/{entry.name}"
+        if entry.kind != "file":
+            raise InputError(f"{url} is a pipe, a device or a broken link. Give a regular file.")
+        home = (folder / entry.name).resolved().parent if entry.is_link else folder
+        self._folders[home.url] = home
+        self._readers.add(entry.readers)
+        return InputFile.at(url, prefix + entry.name, entry.version)
+
+    def _leave_out(self, folder: Location, prefix: str, name: str, reason: str) -> None:
+        """The job's own results are not counted, or a rerun would differ from a fresh run."""
+        is_own = any(f"{folder}/".startswith(f"{output}/") for output in self._outputs)
+        if not (reason == _RESULT and is_own):
+            self.left_out.add(readable(prefix + name), reason)
 
 
-def _walk(
-    folder: Location, prefix: str, pattern: list[str], above: frozenset[int]
-) -> Iterator[InputFile]:
-    """Files that match `pattern`, one part for each level. A matching folder gives all it has."""
-    first, rest = pattern[0], pattern[1:]
-    if first == "**" and rest:
-        yield from _walk(folder, prefix, rest, above)
-    for entry in _visible(folder.entries(), first):
-        if first != "**" and entry.name != first and not fnmatchcase(entry.name, first):
-            continue
-        if entry.kind != "folder":
-            if not rest:
-                yield _input_file(folder, prefix, entry)
-        elif entry.version.inode not in above:  # A link may point back up.
-            deeper = pattern if first == "**" else rest or ["**"]
-            inodes = above | {entry.version.inode}
-            yield from _walk(folder / entry.name, f"{prefix}{entry.name}/", deeper, inodes)
+def _lineage(folder: Location) -> dict[str, Location]:
+    """This folder and all above it, by URL."""
+    found, folder = {}, folder.resolved()
+    while folder.url not in found:
+        found[folder.url], folder = folder, folder.parent
+    return found
 
 
-def _visible(entries: list[Entry], pattern: str) -> Iterator[Entry]:
-    names = {entry.name for entry in entries}
-    from_hadoop = any(name.startswith("part-") for name in names)
-    # One of these may be missing: deleted, or in the middle of being replaced.
-    is_output = len(names & {PRIVATE, STATS, "scores"}) >= 2
-    for entry in entries:
-        name = entry.name
-        is_marker = name[0] == "_" and entry.kind == "file" and (from_hadoop or "." not in name)
-        is_result = is_part(name) or (name in RESULT_FILES and is_output)
-        is_asked_for = pattern[0] == name[0] == "."
-        if is_asked_for or not (is_marker or is_result or _HOUSEKEEPING.fullmatch(name)):
-            yield entry
-
-
-def _input_file(folder: Location, prefix: str, entry: Entry) -> InputFile:
-    url = f"{folder.url.removesuffix('/')}/{entry.name}"
-    if entry.kind != "file":
-        raise InputError(f"{url} is a pipe, a device or a broken link. Give a regular file.")
-    return InputFile.at(url, prefix + entry.name, entry.version)
+def _missing(problem: str) -> MissingInputError:
+    return MissingInputError(f"{problem}. Give the path of a file, a folder or a quoted glob.")

@@ -1,5 +1,6 @@
 """The settings that decide what a document is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pipeline.core.keys import Settings
@@ -32,6 +33,6 @@ class Reading(Settings):
         return self.format or _BY_EXTENSION.get(file.extension, "text")
 
 
-def default_unit(files: list[InputFile], names_one_file: bool) -> str:
+def default_unit(files: Iterable[InputFile], names_one_file: bool) -> str:
     is_hadoop_output = all(file.name.rpartition("/")[2].startswith("part-") for file in files)
     return "line" if names_one_file or is_hadoop_output else "file"

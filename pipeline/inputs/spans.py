@@ -1,7 +1,7 @@
 """Spans of large files and packs of small ones, so that mappers get like amounts of input."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -30,7 +30,7 @@ def cost_of(file: InputFile) -> int:
     return file.size * (_TYPICAL_COMPRESSION if is_packed else 1)
 
 
-def pack_files(files: list[InputFile], split_bytes: int) -> Iterator[list[InputFile]]:
+def pack_files(files: Iterable[InputFile], split_bytes: int) -> Iterator[list[InputFile]]:
     """The files in order, in packs: a large file alone, and small ones together.
 
     A file's name decides whether it ends a pack, so a new file changes only the pack it joins.

@@ -8,21 +8,25 @@ from contextlib import suppress
 import platformdirs
 
 from pipeline.core.keys import digest
+from pipeline.core.storage.layout import PRIVATE
 from pipeline.core.storage.local import Local
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.snapshot import Snapshot
+from pipeline.errors import UsageError
 from pipeline.search.index import Index
 from pipeline.search.index_files import find_index, home_of
 
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
-def open_index(snapshot: Snapshot, engine: str = "embedded", force: bool = False) -> Index:
+def open_index(
+    snapshot: Snapshot, engine: str = "embedded", force: bool = False, check: bool = False
+) -> Index:
     """The index lives with its run, or else in this user's cache, or else only while mapped."""
     beside, cached = home_of(snapshot), _cache_for(snapshot) / snapshot.stats["run"]
-    if not force and (index := _open(snapshot, beside) or _open(snapshot, cached)):
+    if not force and (index := _open(snapshot, cached, check) or _open(snapshot, beside, check)):
         return index
-    for home in (beside, cached):
+    for home in (beside, cached) if _is_ours(snapshot, beside) else (cached,):
         try:
             if not snapshot.is_current():
                 break
@@ -36,6 +40,15 @@ def open_index(snapshot: Snapshot, engine: str = "embedded", force: bool = False
                 raise
     with tempfile.TemporaryDirectory(prefix="tfidf-index-") as folder:
         return _build(snapshot, Local(folder), engine, force)
+
+
+def _is_ours(snapshot: Snapshot, home: Location) -> bool:
+    """A build deletes files there, so no link may lead it elsewhere."""
+    with suppress(UsageError, PermissionError):
+        snapshot.folder.check_private()
+        places = (home.parent, home, home / PRIVATE)
+        return not any(entry.is_link for place in places if (entry := place.stat()))
+    return False
 
 
 def _make_room(cached: Local) -> None:
@@ -52,9 +65,9 @@ def _cache_for(snapshot: Snapshot) -> Local:
     return Local(str(indexes)) / digest(os.fsencode(snapshot.folder.root.url))
 
 
-def _open(snapshot: Snapshot, home: Location) -> Index | None:
+def _open(snapshot: Snapshot, home: Location, check: bool) -> Index | None:
     with suppress(FileNotFoundError, PermissionError):
-        if manifest := find_index(home, snapshot.stats):
+        if manifest := find_index(home, snapshot.stats, check):
             return Index(home, manifest, snapshot.stats)
     return None
 

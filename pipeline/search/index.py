@@ -1,8 +1,5 @@
 """The search index, memory-mapped."""
 
-import os
-import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
@@ -13,17 +10,15 @@ import pyarrow as pa
 
 from pipeline.core.arrays.best import best_in_runs
 from pipeline.core.arrays.dtypes import Floats, Int32s, Int64s
-from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.interner import stable_hash
 from pipeline.core.arrays.lookup import find_terms
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.core.storage.local import Local
 from pipeline.core.storage.location import Location
-from pipeline.core.storage.output import Stats
-from pipeline.core.storage.snapshot import as_buffer
+from pipeline.core.storage.stats import Stats
 from pipeline.core.storage.workspace import Manifest
-from pipeline.errors import StorageError
 from pipeline.search.index_files import IndexLayout, Shard, lengths_file, partition_file
+from pipeline.search.mapped import MappedFile, map_file
 from pipeline.search.top_documents import Hits, Lists, top_documents
 from pipeline.tfidf.scoring.scorer import inverse
 
@@ -45,8 +40,10 @@ class Index:
         self._is_signed = stats["settings"]["idf"] == "max"  # No other score can be negative.
         self._shards = manifest.result.shards
         self._part_starts = np.cumsum([0, *manifest.result.part_documents])
-        self._table = cache(self._read_table)
-        self._buffer = cache(self._map)
+        self._buffer = cache(lambda name: map_file(home / name))
+        self._file = cache(
+            lambda name: MappedFile(home / name, self._buffer(name), self._files[name])
+        )
         self._scales = cache(self._read_scales)
         if isinstance(home, Local):  # The next run deletes these files, so they are mapped now.
             for name in manifest.files:
@@ -90,12 +87,14 @@ class Index:
         for key in np.flatnonzero(np.bincount(keys)).tolist():
             if (name := partition_file(key)) not in self._files:
                 continue
-            table, own = self._table(name), np.flatnonzero(keys == key)
+            file = self._file(name)
+            table, own = file.columns, np.flatnonzero(keys == key)
             asked, rows = find_terms(
                 table["term"], table["hash"].to_numpy(), terms.take(own), hashes[own]
             )
             own, offsets = own[asked], table["documents"].offsets.to_numpy()
             starts = offsets[rows].astype(np.int64)
+            file.check_postings(starts, offsets[rows + 1], shard.documents)
             documents[own] = _addresses(table["documents"].values, starts)
             scores[own] = _addresses(table["scores"].values, starts)
             sizes[own], peaks[own] = offsets[rows + 1] - starts, table["peak"].to_numpy()[rows]
@@ -129,26 +128,10 @@ class Index:
         return hits
 
     def _read_scales(self, shard: int) -> Floats:
-        tables = (self._table(lengths_file(part)) for part in self._shards[shard].parts)
-        return inverse(np.concatenate([table["length"].to_numpy() for table in tables]))
-
-    def _read_table(self, name: str) -> dict[str, pa.Array]:
-        try:
-            table = pa.ipc.open_file(self._buffer(name)).read_all()
-        except pa.ArrowInvalid as error:
-            raise StorageError(
-                f"{self.home / name} is damaged. Rebuild it with `tfidf index --force`."
-            ) from error
-        return {name: column(table, name) for name in table.column_names}
-
-    def _map(self, name: str) -> pa.Buffer:
-        file = self.home / name
-        if isinstance(file, Local):
-            return as_buffer(file.open_arrow())
-        with file.open() as source, tempfile.NamedTemporaryFile() as copy:
-            shutil.copyfileobj(source, copy, 1 << 22)
-            copy.flush()
-            return as_buffer(pa.memory_map(os.fsencode(copy.name)))
+        files = [self._file(lengths_file(part)) for part in self._shards[shard].parts]
+        lengths = np.concatenate([file.columns["length"].to_numpy() for file in files])
+        files[0].require(len(lengths) == self._shards[shard].documents)
+        return inverse(lengths)
 
 
 def _addresses(values: pa.Array, places: Int64s) -> Int64s:

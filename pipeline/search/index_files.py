@@ -13,9 +13,10 @@ import pyarrow as pa
 from pipeline.core.arrays.interner import stable_hash
 from pipeline.core.keys import digest
 from pipeline.core.storage.location import Location
-from pipeline.core.storage.output import Stats
+from pipeline.core.storage.seals import intact_files, of_right_size
 from pipeline.core.storage.snapshot import Snapshot
-from pipeline.core.storage.workspace import Manifest, Workspace, is_whole
+from pipeline.core.storage.stats import Stats
+from pipeline.core.storage.workspace import Manifest, Workspace
 
 INDEX_FORMAT = 1
 FILES = "lists"
@@ -55,7 +56,9 @@ def manifest_name(stats: Stats) -> str:
     return f"index-{digest(INDEX_FORMAT, hashes, stats['files'])}.json"
 
 
-def find_index(home: Location, stats: Stats) -> Manifest[IndexLayout] | None:
-    """None unless `home` holds a whole index of this run."""
-    manifest = Workspace(home).load(manifest_name(stats), IndexLayout)
-    return manifest if manifest and is_whole(home, manifest.files) else None
+def find_index(home: Location, stats: Stats, check: bool = False) -> Manifest[IndexLayout] | None:
+    """None unless `home` holds a whole index of this run. A search checks only what it reads."""
+    if manifest := Workspace(home).load(manifest_name(stats), IndexLayout):
+        whole = (intact_files if check else of_right_size)(home, manifest.files)
+        return manifest if len(whole) == len(manifest.files) else None
+    return None

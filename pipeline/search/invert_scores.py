@@ -15,7 +15,9 @@ from pipeline.core.arrays.interner import intern, stable_hash
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.input_file import InputFile
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.storage.seals import Files, Seal
+from pipeline.core.storage.snapshot import checked
+from pipeline.core.storage.workspace import Workspace
 from pipeline.search.index_files import (
     INDEX_FORMAT,
     IndexLayout,
@@ -34,10 +36,19 @@ SHARD_DOCUMENTS = 1 << 21
 
 
 @dataclass(frozen=True)
+class Published:
+    file: InputFile
+    seal: Seal
+
+    def open(self) -> pa.NativeFile:
+        return checked(self.file.location.open_arrow(), self.seal, self.file.path)
+
+
+@dataclass(frozen=True)
 class ScoredPart:
     number: int
-    scores: InputFile
-    documents: InputFile
+    scores: Published
+    documents: Published
     first_document: int  # within its shard
     first_partition: int
     partitions: int
@@ -53,17 +64,17 @@ class InvertScores(Step[ScoredPart, Written]):
     partitions: int
 
     def map(self, part: ScoredPart) -> Iterator[Record | Written]:
-        with part.documents.location.open_arrow() as file:
+        with part.documents.open() as file:
             docs = column(read_table(file), "doc")
         squares = np.zeros(len(docs))
-        with part.scores.location.open_arrow() as file:
+        with part.scores.open() as file:
             for rows in read_scores(file, docs):
                 offsets = rows.offsets(len(docs))
                 squares += reduce_runs(np.add, EUCLIDEAN.magnitude(rows.scores), offsets)
                 yield from _by_term(rows, part)
                 del rows  # before the next block is read
         lengths = pa.table({"length": EUCLIDEAN.root(squares)})
-        yield Written(self.workspace.write_table(lengths_file(part.number), lengths))
+        yield Written(self.workspace.write_table(lengths_file(part.number), lengths, by_page=True))
 
     def join_lists(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Written]:
         pa.default_memory_pool().release_unused()
@@ -82,13 +93,15 @@ class InvertScores(Step[ScoredPart, Written]):
             "documents": pa.ListArray.from_arrays(offsets, documents.values),
             "scores": pa.ListArray.from_arrays(offsets, scores.values),
         }
-        yield Written(self.workspace.write_table(partition_file(number), pa.table(lists)))
+        yield Written(
+            self.workspace.write_table(partition_file(number), pa.table(lists), by_page=True)
+        )
 
     def reducers(self) -> Sequence[Reducer]:
         return [Reducer(self.join_lists, self.partitions)]
 
     def size_of(self, part: ScoredPart) -> int:
-        return part.scores.size
+        return part.scores.seal.size
 
 
 def _by_term(rows: ScoreRows, part: ScoredPart) -> Iterator[Record]:
@@ -117,11 +130,14 @@ def _inverse(order: "np.ndarray") -> Int32s:
 
 
 def invert_scores(
-    engine: Engine, workspace: Workspace, scores: list[InputFile], documents: list[InputFile]
+    engine: Engine, workspace: Workspace, scores: list[Published], documents: list[Published]
 ) -> tuple[IndexLayout, Files]:
     counts = [_rows_in(file) for file in documents]
-    shards = list(_shards([file.size for file in scores], counts))
-    reachable = engine.reachable(scores + documents)
+    shards = list(_shards([each.seal.size for each in scores], counts))
+    copies = engine.reachable([each.file for each in scores + documents])
+    reachable = [
+        Published(copy, each.seal) for copy, each in zip(copies, scores + documents, strict=True)
+    ]
     parts = []
     for shard in shards:
         firsts = offsets_of(np.array([counts[part] for part in shard.parts])).tolist()
@@ -129,12 +145,12 @@ def invert_scores(
             files = reachable[part], reachable[len(scores) + part]
             parts.append(ScoredPart(part, *files, first, shard.first_partition, shard.partitions))
     receipts = engine.run(InvertScores(workspace, sum(s.partitions for s in shards)), parts)
-    written = {name: size for each in receipts for name, size in each.files.items()}
+    written = {name: seal for each in receipts for name, seal in each.files.items()}
     return IndexLayout(INDEX_FORMAT, shards, counts), dict(sorted(written.items()))
 
 
-def _rows_in(file: InputFile) -> int:
-    with file.location.open_arrow() as opened:
+def _rows_in(documents: Published) -> int:
+    with documents.open() as opened:
         return count_rows(opened)
 
 

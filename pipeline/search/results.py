@@ -1,7 +1,7 @@
 """The results of a TFIDF run with their index, as `pipeline.load` gives them."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,11 +13,13 @@ from pipeline.core.arrays.dtypes import Floats
 from pipeline.core.arrays.groups import column
 from pipeline.search.homes import open_index
 from pipeline.search.index import Index, Ranking
+from pipeline.search.mapped import DamagedIndexError
 from pipeline.tfidf.results import keywords
 from pipeline.tfidf.results.corpus import CorpusResults, Scored, checked_k
 from pipeline.tfidf.results.run import Place
 from pipeline.tfidf.scoring.formulas import EUCLIDEAN
 from pipeline.tfidf.scoring.scorer import inverse
+from pipeline.tfidf.text.counts import Counts
 
 _QUERIES_A_BATCH = 1 << 14
 _HITS_A_BATCH = 1 << 21
@@ -37,11 +39,7 @@ class Results(CorpusResults):
         k = min(checked_k(k), self.stats["documents"])
         answers: list[Scored] = []
         for counts in self._texts.count(queries, min(_QUERIES_A_BATCH, _HITS_A_BATCH // k)):
-            found = self._index.find(counts.terms)
-            m = np.sum([lists.sizes for lists in found], axis=0)
-            known, weights = self._texts.weigh_queries(counts, m, query_idf)
-            numbers = np.flatnonzero(m).astype(np.int32).take(known.numbers)
-            ranking = self._index.rank(found, known.offsets, numbers, weights, k)
+            ranking = self._ask_index(partial(self._rank, counts, k, query_idf))
             hits = self._named(ranking)
             answers += [hits[start:stop] for start, stop in pairwise(ranking.offsets.tolist())]
         return answers
@@ -52,7 +50,9 @@ class Results(CorpusResults):
         terms, weights = _unit(self.run.vector(place))
         numbers = np.arange(len(terms), dtype=np.int32)
         query = np.array([0, len(terms)], np.int32)
-        ranking = self._index.rank(self._index.find(terms), query, numbers, weights, k + 1, True)
+        ranking = self._ask_index(
+            lambda index: index.rank(index.find(terms), query, numbers, weights, k + 1, True)
+        )
         hits = self._named(ranking._replace(scores=ranking.scores.clip(-1, 1)))
         return [hit for hit in hits if hit[0] != str(doc)][:k]
 
@@ -78,6 +78,20 @@ class Results(CorpusResults):
     @cached_property
     def _index(self) -> Index:
         return open_index(self.run.snapshot)
+
+    def _ask_index(self, ask: Callable[[Index], Ranking]) -> Ranking:
+        try:
+            return ask(self._index)
+        except DamagedIndexError:
+            self._index = open_index(self.run.snapshot, force=True)
+            return ask(self._index)
+
+    def _rank(self, queries: Counts, k: int, query_idf: str | None, index: Index) -> Ranking:
+        found = index.find(queries.terms)
+        m = np.sum([lists.sizes for lists in found], axis=0)
+        known, weights = self._texts.weigh_queries(queries, m, query_idf)
+        numbers = np.flatnonzero(m).astype(np.int32).take(known.numbers)
+        return index.rank(found, known.offsets, numbers, weights, k)
 
     def _named(self, ranking: Ranking) -> Scored:
         names = self.run.names(ranking.parts, ranking.rows)

@@ -43,6 +43,7 @@ class Index(CorpusOptions, Task):
         """The index has a lock of its own, so building it keeps no job waiting."""
         plan, snapshot = self._tfidf.plan, self._snapshot()
         home, engine = home_of(snapshot), self.options().engine or plan.engine
+        snapshot.folder.check_private()
         workspace = workspace_for(engine, OutputFolder(home), plan.work_dir)
         counts = f"{snapshot.stats['scores']:,} scores of {snapshot.stats['terms']:,} terms"
         with TaskMonitor(self, command.is_running() and not self.quiet) as monitor:
@@ -79,7 +80,7 @@ class Index(CorpusOptions, Task):
         stamp = None
         if self._tfidf.plan.out.stats():
             snapshot = self._snapshot()
-            manifest = find_index(home_of(snapshot), snapshot.stats)
+            manifest = find_index(home_of(snapshot), snapshot.stats, check=True)
             stamp = manifest.stamp if manifest else None
         is_wanted = is_fresh(("index", self.task_id), stamp, lambda: not self.force)
         return jobs_are_done and is_wanted and stamp is not None

@@ -8,24 +8,24 @@ import msgspec
 
 from pipeline.core.storage.codec import encode
 from pipeline.core.storage.layout import REJECTS, REPORT, SERVICES
-from pipeline.core.storage.location import Location
-from pipeline.core.storage.output import Publication
+from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.report.page import render, summarise
 from pipeline.services.service import Service
 from pipeline.services.steps.assign_urls import Assigned, read_services
 from pipeline.services.steps.distinct_urls import Urls
 from pipeline.services.steps.read_logs import Logs
+from pipeline.tfidf.steps.scores import Scored
 
 
 def publish_services(
     workspace: Workspace,
     settings: dict[str, Any],
+    previous: list[Service] | None,
     logs: Logs,
     urls: Urls,
+    scored: Scored,
     assigned: Assigned,
-    folders: dict[str, Location],
-    previous: list[Service] | None,
 ) -> Publication:
     services, account = read_services(workspace, assigned), logs.account
     stats = {
@@ -49,4 +49,7 @@ def publish_services(
             for log in logs.logs
             for odd in log.account.samples
         )
-    return Publication(stats, folders, files, summarise(services, stats))
+    made = (scored.files | assigned.files).items()
+    parts = {name: seal for name, seal in made if name.split("/")[1] in ("scores", "assignments")}
+    summary = summarise(services, stats)
+    return Publication(stats, parts, files, summary, (SERVICES, REPORT), logs.left_out)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.core.storage.codec import encode
 from pipeline.core.storage.layout import REJECTS, REPORT
-from pipeline.core.storage.output import Publication
+from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.workspace import Workspace
 from pipeline.errors import UsageError
 from pipeline.inputs.cursor import Reject
@@ -23,7 +23,6 @@ def publish_corpus(
     counts: CorpusCounts,
     lengths: Lengths,
     scored: Scored,
-    folder: str,
 ) -> Publication:
     if not scored.terms:
         raise UsageError("pruning leaves no terms. Lower --min-documents, or raise --max-share.")
@@ -40,8 +39,9 @@ def publish_corpus(
     }
     if stats["rejected"]:
         files[REJECTS] = (encode(reject) + b"\n" for reject in _rejects(workspace, counts, lengths))
-    folders = {name: workspace.root / folder / name for name in ("scores", "terms", "documents")}
-    return Publication(stats, folders, files, summarise(stats, counts.formats, scored.highlights))
+    return Publication(
+        stats, scored.files, files, summarise(stats, counts.formats, scored.highlights)
+    )
 
 
 def _rejects(workspace: Workspace, counts: CorpusCounts, lengths: Lengths) -> Iterator[Reject]:

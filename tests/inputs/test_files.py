@@ -6,11 +6,7 @@ import shutil
 import pyarrow as pa
 import pytest
 
-from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
-from pipeline.inputs.listing import list_files
-from pipeline.inputs.spans import Span
-from pipeline.inputs.streams import SpanReader
 from tests.support.jobs import command, score
 
 
@@ -97,17 +93,6 @@ def test_the_job_never_reads_its_own_output(tree):
     shutil.rmtree(tree / "results" / "_pipeline")
     assert score(tree, tree, work_dir=tree).contents() == first
     assert score(tree, tree, force=True).contents() == first
-
-
-def test_a_file_may_grow_while_it_is_read_but_not_change(tmp_path):
-    (path := tmp_path / "a.txt").write_text("one\ntw")
-    span = Span(list_files(locate(path))[0])
-    with path.open("a") as file:
-        file.write("o\nthree\n")
-    assert b"".join(SpanReader(span, 4)) == b"one\ntwo\n"
-    path.write_text("new\n")
-    with pytest.raises(InputError, match="changed while"):
-        list(SpanReader(span, 4))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from pipeline.cli import main
 from pipeline.core.storage.local import Local
 from pipeline.errors import StorageError
 from pipeline.search import building as index_build
-from tests.support.answers import TFIDF, scored, tfidf
+from tests.support.answers import TFIDF, scored
 from tests.support.jobs import build, command
 from tests.support.reference import random_text
 
@@ -74,10 +74,10 @@ def test_a_copy_of_the_published_files_is_enough(tmp_path):
 def make_read_only(folder, monkeypatch):
     create = Local.create
 
-    def refuse(file):  # No file mode stops root.
+    def refuse(file, *readers):  # No file mode stops root.
         if file.path.is_relative_to(folder):
             raise OSError(errno.EROFS, os.strerror(errno.EROFS))
-        return create(file)
+        return create(file, *readers)
 
     monkeypatch.setattr(Local, "create", refuse)
 
@@ -144,17 +144,14 @@ def test_an_index_that_is_cut_short_or_of_another_format_is_rebuilt(tmp_path, mo
     assert index_files(tmp_path) != built
 
 
-def test_damage_is_reported(tmp_path):
+def test_a_damaged_index_is_rebuilt_and_damaged_results_are_reported(tmp_path):
     scored(tmp_path, TEXTS)[0].search("cat")
     for path in index_files(tmp_path):
         path.write_bytes(bytes(path.stat().st_size))
-    with pytest.raises(StorageError, match="tfidf index --force"):
-        best(tmp_path / "out")
-    assert tfidf("index", tmp_path / "out", "--force").returncode == 0
     assert best(tmp_path / "out") == ["a"]
     part = next((tmp_path / "out/scores").iterdir())
     part.write_bytes(bytes(part.stat().st_size))
-    with pytest.raises(StorageError, match="cannot be read"):
+    with pytest.raises(StorageError, match="is damaged"):
         pipeline.load(tmp_path / "out").keywords("a")
     part.unlink()
     with pytest.raises(StorageError, match="missing or cut short"):

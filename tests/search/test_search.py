@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+import sys
 from collections import Counter, defaultdict
 from random import Random
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import pipeline
+from pipeline.cli import main
 from pipeline.core.arrays.best import best_in_runs
 from pipeline.core.arrays.lookup import find_terms
 from pipeline.errors import UsageError
@@ -153,15 +155,27 @@ def test_a_word_is_found_in_text_without_spaces(tmp_path, query, doc):
     assert scored(tmp_path, texts)[0].search(query)[0][0] == doc
 
 
-def test_a_tokenizer_is_imported_only_to_analyse(tmp_path, monkeypatch):
-    scored(tmp_path, {"a": "x 'y z'", "b": "x"}, tokenizer="shlex:split")
-    assert pipeline.load(tmp_path / "out").search("'y z'")[0][0] == "a"
-    monkeypatch.delattr("shlex.split")
+def test_a_tokenizer_runs_only_if_the_caller_names_it(tmp_path, monkeypatch):
+    (tmp_path / "strangers.py").write_text("from shlex import split")
+    monkeypatch.syspath_prepend(tmp_path)
+    results, _ = scored(tmp_path, {"a": "x 'y z'", "b": "x"}, tokenizer="shlex:split")
+    stats = {key: value for key, value in results.stats.items() if "checksum" not in key}
+    stats["settings"]["tokenizer"] = "strangers:split"
+    (tmp_path / "out/stats.json").write_text(json.dumps(stats))
+
     results = pipeline.load(tmp_path / "out")
     assert results.keywords("a")[0][0] == "y z"
     assert results.similar("a") == [("b", 0)]
-    with pytest.raises(UsageError, match="cannot import --tokenizer"):
-        results.search("x")
+    for ask in (
+        results.search,
+        lambda x: results.transform([x]),
+        lambda x: results.explain(x, "a"),
+    ):
+        with pytest.raises(UsageError, match="name it: with --tokenizer"):
+            ask("x")
+    assert "strangers" not in sys.modules
+    assert pipeline.load(tmp_path / "out", tokenizer="shlex:split").search("'y z'")[0][0] == "a"
+    assert main(["search", str(tmp_path / "out"), "x", "--tokenizer", "shlex:split"]) == 0
 
 
 def test_explain_gives_the_figures_behind_a_hit(tmp_path):

@@ -17,6 +17,7 @@ import typing
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
+from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar
@@ -94,13 +95,16 @@ def _load(function: FunctionType) -> Callable[..., int]:
 def _machine_code(function: FunctionType, machine: Any) -> bytes:
     source = Path(inspect.getfile(function))
     digest = hashlib.sha256(platform.machine().encode())
-    for path in sorted({*source.parent.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+    compilers = [Path(str(find_spec(name).origin)) for name in ("numba", "llvmlite")]  # type: ignore[union-attr]
+    sources = sorted({*source.parent.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    for path in [*sources, *(path.with_name("_version.py") for path in compilers)]:
         digest.update(path.read_bytes())
     name = f"{function.__name__}-{digest.hexdigest()[:16]}.o"
     folders = [source.parent / "__pycache__", platformdirs.user_cache_path("tfidf-pipeline")]
     for folder in folders:
         with suppress(OSError):
-            if code := (folder / name).read_bytes():  # A power cut can leave it empty.
+            stored = (folder / name).read_bytes()
+            if stored == _sealed(code := stored[: -digest.digest_size], name):
                 return code
 
     from pipeline.core.arrays.compiler import compile_kernel
@@ -110,7 +114,12 @@ def _machine_code(function: FunctionType, machine: Any) -> bytes:
         with suppress(OSError):  # With nowhere to write, each process compiles.
             folder.mkdir(parents=True, exist_ok=True)
             draft = folder / f"{name}.{os.getpid()}"
-            draft.write_bytes(code)
+            draft.write_bytes(_sealed(code, name))
             draft.replace(folder / name)
             break
     return code
+
+
+def _sealed(code: bytes, name: str) -> bytes:
+    """Damaged machine code would crash every run."""
+    return code + hashlib.sha256(name.encode() + code).digest()

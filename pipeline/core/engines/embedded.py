@@ -4,7 +4,7 @@ import mmap
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -32,7 +32,7 @@ class EmbeddedEngine:
         self._cores = cores or available_cores()
         self._monitor = monitor
 
-    def reachable(self, files: list[InputFile]) -> list[InputFile]:
+    def reachable(self, files: Iterable[InputFile]) -> Iterable[InputFile]:
         return files
 
     def run(self, step: Step[Item, Receipt], items: Sequence[Item]) -> list[Receipt]:

@@ -14,6 +14,7 @@ from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from pipeline.errors import ServiceError, StorageError, UsageError
 
@@ -34,6 +35,16 @@ _loading: dict[int, threading.Lock] = {}
 def connect(name_node: str) -> Any:
     """A client for `host:port` or a name service; for "", the one that HADOOP_CONF_DIR names."""
     return _connect(name_node, library())
+
+
+@cache
+def umask() -> int:
+    """The cluster's, which is for each client to apply. Ours does not read it."""
+    home = Path(os.environ.get("HADOOP_HOME", "/"), "etc/hadoop")
+    folder, text = Path(os.environ.get("HADOOP_CONF_DIR") or home), "022"
+    for site in filter(Path.is_file, [folder / "core-site.xml", folder / "hdfs-site.xml"]):
+        text = ElementTree.parse(site).findtext("*[name='fs.permissions.umask-mode']/value", text)
+    return int(text, 8) if re.fullmatch(r"\s*[0-7]{1,4}\s*", text) else 0o077
 
 
 def library() -> Any:

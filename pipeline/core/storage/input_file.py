@@ -1,27 +1,29 @@
 """One version of a user's file."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import BinaryIO
 from urllib.parse import quote, unquote
 
+import msgspec
+
 from pipeline.core.storage.local import Local
 from pipeline.core.storage.location import Location, Version
+from pipeline.core.storage.seals import checksum
 from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
 
 COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd", "zstd": "zstd"}
+SAMPLES = 32
+_SAMPLE_BYTES = 4096
 
 
-@dataclass(frozen=True)
-class InputFile:
+class InputFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     name: str  # its path below the folder, or below the glob's fixed prefix
     path: str  # for messages
     version: Version
     address: str  # where to read it: percent-encoded, since a path need not be UTF-8
     excerpt: tuple[int, int] | None = None  # its start and size, if `address` is of uploaded copies
+    fingerprint: str = ""  # of a file that may grow while it is read
 
     @staticmethod
     def at(url: str, name: str, version: Version) -> "InputFile":
@@ -42,7 +44,7 @@ class InputFile:
     def size(self) -> int:
         return self.version.size
 
-    @cached_property
+    @property
     def key(self) -> str:
         """Changes whenever the file's name or contents do."""
         size, modified, changed, inode = self.version
@@ -61,12 +63,8 @@ class InputFile:
         return endings[-1] if endings else ""
 
 
-class MissingInputError(InputError):
-    present: Sequence[InputFile] = ()  # where only one of several paths is missing
-
-
 def readable(path: str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
 def open_input(file: InputFile) -> BinaryIO:
@@ -76,17 +74,25 @@ def open_input(file: InputFile) -> BinaryIO:
         raise InputError(f"cannot read {file.path}: {error.strerror or error}.") from error
 
 
+def fingerprint(file: InputFile, samples: int) -> str:
+    """A checksum of evenly spread samples of the file, as far as it reached when it was listed."""
+    size = min(file.size, _SAMPLE_BYTES)
+    with open_input(file) as handle:
+        starts = sorted({(file.size - size) * n // (samples - 1) for n in range(samples)})
+        return checksum(b"".join(handle.read(size) for _ in map(handle.seek, starts)))
+
+
 def check_unchanged(file: InputFile) -> None:
     """A file may grow while it is read. Any other change could mix two versions of it."""
     now = file.location.stat()
-    if now is None or (
-        (now.version.size, now.version.modified) != (file.size, file.version.modified)
-        and not _has_grown(file.version, now.version)
-    ):
+    if now is None or not (now.version == file.version or _has_only_grown(file, now.version)):
         raise InputError(f"{file.path} changed while it was being read. Run the job again.")
 
 
-def _has_grown(before: Version, now: Version) -> bool:
-    # HDFS gives no inode, but there a file keeps its time for as long as its writer has it open.
-    is_same = now.inode == before.inode if now.inode else now.modified == before.modified
-    return is_same and now.size > before.size
+def _has_only_grown(file: InputFile, now: Version) -> bool:
+    before = file.version
+    if not now.inode:  # On HDFS, a file keeps its time for as long as its writer has it open.
+        return now.modified == before.modified and now.size > before.size
+    is_longer = now.size > before.size or now[:2] == before[:2]  # or only renamed, or linked to
+    is_same = now.inode == before.inode and is_longer and bool(file.fingerprint)
+    return is_same and fingerprint(file, SAMPLES) == file.fingerprint

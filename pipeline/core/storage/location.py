@@ -8,6 +8,8 @@ from typing import BinaryIO, Literal, NamedTuple, Self
 
 import pyarrow as pa
 
+from pipeline.core.storage.readers import EVERYONE, OWNER, Readers
+
 
 class Version(NamedTuple):
     """Tells a file from its earlier selves without reading it."""
@@ -21,7 +23,9 @@ class Version(NamedTuple):
 class Entry(NamedTuple):
     name: str
     kind: Literal["file", "folder", "other"]
-    version: Version
+    version: Version  # A folder's inode is unique among all that are mounted.
+    readers: Readers = OWNER
+    is_link: bool = False  # The rest then describes what it leads to.
 
 
 class Location(ABC):
@@ -52,14 +56,14 @@ class Location(ABC):
         with self.open() as file:
             return file.read()
 
-    def write_bytes(self, data: bytes) -> None:
-        with self.create() as file:
+    def write_bytes(self, data: bytes, readers: Readers = EVERYONE) -> None:
+        with self.create(readers) as file:
             file.write(data)
 
     def walk(self) -> Iterator[tuple[str, Entry]]:
-        """Every file below this folder, by its path from here."""
+        """Every file below this folder, by its path from here. Links are not followed."""
         for entry in self.entries():
-            if entry.kind == "folder":
+            if entry.kind == "folder" and not entry.is_link:
                 yield from ((f"{entry.name}/{p}", e) for p, e in (self / entry.name).walk())
             else:
                 yield entry.name, entry
@@ -81,8 +85,19 @@ class Location(ABC):
         """A reader for Arrow and Parquet, memory-mapped where that is possible."""
 
     @abstractmethod
-    def create(self) -> BinaryIO:
-        """A writer that replaces any file here. Makes the folders above it."""
+    def create(self, readers: Readers = EVERYONE) -> BinaryIO:
+        """A writer of a new file, for no more than `readers`. Makes the folders above it."""
+
+    @abstractmethod
+    def make_private_folder(self) -> None: ...
+
+    def resolved(self) -> Self:
+        """With any links followed."""
+        return self
+
+    def sync(self, wait: bool = True) -> None:
+        """Put this file or folder on the disk, where closing it does not."""
+        return
 
     @abstractmethod
     def move_to(self, target: Self) -> None:

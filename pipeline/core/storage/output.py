@@ -1,14 +1,11 @@
-"""An output folder: its lock, and the swap of one run's results for the next."""
+"""An output folder: whose it is, its lock, and whether it holds a run."""
 
-import errno
-import json
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
-from pipeline.core.storage.codec import encode
+from pipeline.core.keys import digest
 from pipeline.core.storage.layout import (
     FORMAT,
     PRIVATE,
@@ -18,18 +15,12 @@ from pipeline.core.storage.layout import (
     is_part,
 )
 from pipeline.core.storage.location import Location
-from pipeline.core.storage.workspace import is_whole
+from pipeline.core.storage.seals import are_intact
+from pipeline.core.storage.stats import Stats, read_stats, seals_of, top_names
 from pipeline.errors import BusyError, UsageError
 
-Stats = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Publication:
-    stats: Stats
-    folders: dict[str, Location]  # moved out of the workspace
-    files: dict[str, Iterable[bytes]]
-    summary: str  # for the terminal and the scheduler
+_PRIVATE_NAMES = {"lock", "work", "runs", "staged", "incoming", "unfinished", "stamp"}
+_BOOT = Path("/proc/sys/kernel/random/boot_id")
 
 
 @dataclass(frozen=True)
@@ -40,29 +31,53 @@ class OutputFolder:
     def private(self) -> Location:
         return self.root / PRIVATE
 
+    @property
+    def incoming(self) -> Location:
+        """A whole new run, from when it is committed until it is in place."""
+        return self.private / "incoming"
+
     def of_run(self, kind: str, run: str) -> Location:
         """A place for something, such as an index, that goes when its run is replaced."""
         return self.private / "runs" / run / kind
 
     def stats(self) -> Stats | None:
         """What the published run says of itself. None if there is no such run."""
-        return _read_stats(self.root / STATS)
+        return read_stats(self.root / STATS)
 
     def holds(self, run: str) -> bool:
+        """Its files are read and checked, unless they are untouched since they were published."""
         stats = self.stats()
-        if stats is None or (stats["format"], stats["run"]) != (FORMAT, run):
+        if not stats or (stats["format"], stats["run"]) != (FORMAT, run) or self.incoming.exists():
             return False
-        return is_whole(self.root, stats["files"]) and not self._incoming.exists()
+        is_untouched = _read(self.of_run("versions", run)) == self._versions(stats)
+        return is_untouched or are_intact(self.root, seals_of(stats))
 
     def is_settled(self) -> bool:
         """False from the start of a run until one has tidied up."""
         return not self._unfinished.exists()
 
+    def stamp(self) -> str:
+        """As the last run to finish left it."""
+        return _read(self.private / "stamp")
+
+    def own_names(self) -> set[str]:
+        """The files and folders here that a run of ours wrote."""
+        stats, new = self.stats(), read_stats(self.incoming / STATS)
+        if new and (self.incoming / "cleared").exists():
+            return {STATS, *top_names(new), *(top_names(stats) if stats else ())}
+        if stats:
+            return {STATS, *top_names(stats)}
+        # With stats.json damaged, the scores show whether the rest is from this program.
+        folders = {entry.name for entry in self.root.entries() if self._has_parts(entry.name)}
+        return {*RESULT_FILES, *folders} if "scores" in folders else set()
+
     @contextmanager
-    def claim(self, job: str, is_sample: bool) -> Iterator[None]:
-        """Lock the folder, finish any swap that a crash cut short, and check whose it is."""
+    def claim(self, job: str, names: Collection[str], is_sample: bool) -> Iterator[None]:
+        """Lock the folder for a job that writes these names, if nothing of another's is there."""
         if (found := self.root.stat()) and found.kind != "folder":
             raise UsageError(f"--out {self.root} is a file. Name a folder.")
+        if not self.check_private():
+            self._check_owner(job, names, is_sample)  # so that a refusal leaves no trace
         with ExitStack() as stack:
             try:
                 stack.enter_context((self.private / "lock").lock())
@@ -71,85 +86,49 @@ class OutputFolder:
                     f"another run is already writing {self.root}. "
                     "Wait for it, or choose another --out."
                 ) from None
-            self._swap()
-            self._check_owner(job, is_sample)
+            self._check_owner(job, names, is_sample)
             if self.is_settled():
                 self._unfinished.write_bytes(b"")
             yield
 
-    def publish(
-        self, stats: Stats, folders: Mapping[str, Location], files: Mapping[str, Iterable[bytes]]
-    ) -> None:
-        """Make these the results. The folders are moved, and `stats` gains the list of files."""
-        staged = self.private / "staged"
-        staged.remove()
-        for name, chunks in files.items():
-            with (staged / name).create() as file:
-                file.writelines(chunks)
-        for name, folder in folders.items():
-            bring(folder, staged / name)
-        sizes = {name: entry.version.size for name, entry in sorted(staged.walk())}
-        described = json.loads(encode({"format": FORMAT, **stats, "files": sizes}))
-        (staged / STATS).write_bytes(json.dumps(described, indent=2).encode() + b"\n")
-        staged.move_to(self._incoming)  # From here on, the swap only ever goes forward.
-        try:
-            self._swap()
-        except BaseException:  # A signal must not leave the folder without results.
-            self._swap()
-            raise
-
-    def stamp(self) -> str:
-        """As the last run to finish left it."""
-        with suppress(FileNotFoundError):
-            return (self.private / "stamp").read_bytes().decode(errors="replace")
-        return ""
+    def check_private(self) -> bool:
+        """Whether the private folder exists. We delete from it freely, so it must be ours."""
+        if (found := self.private.stat()) and (found.is_link or found.kind != "folder"):
+            raise in_the_way(self.private)
+        for entry in self.private.entries():
+            is_litter = entry.name.startswith(".")  # of NFS or a file browser
+            if entry.is_link or not (entry.name in _PRIVATE_NAMES or is_litter):
+                raise in_the_way(self.private / entry.name)
+        return found is not None
 
     def settle(self, stamp: str) -> None:
-        """Delete what replaced and failed runs left behind."""
-        run = (self.stats() or {}).get("run")
+        """Delete what replaced and failed runs left behind. The results must be intact."""
+        stats = self.stats() or {"run": None}
         for entry in (self.private / "runs").entries():
-            if entry.name != run:
-                with suppress(OSError):  # A reader may be indexing it. The next run tries again.
-                    (self.private / "runs" / entry.name).remove()
+            if entry.name == stats["run"]:
+                self.of_run("versions", entry.name).write_bytes(self._versions(stats).encode())
+                continue
+            with suppress(OSError):  # A reader may be indexing it. The next run tries again.
+                (self.private / "runs" / entry.name).remove()
         (self.private / "staged").remove()
         (self.private / "stamp").write_bytes(stamp.encode())
         self._unfinished.remove()
 
     @property
-    def _incoming(self) -> Location:
-        return self.private / "incoming"
-
-    @property
     def _unfinished(self) -> Location:
         return self.private / "unfinished"
 
-    def _swap(self) -> None:
-        """All old results move out before any new one moves in. Safe to repeat from any point."""
-        old = self.stats() or {"run": "none", "files": {}}
-        if new := _read_stats(self._incoming / STATS):
-            retired = self.of_run("retired", old["run"])
-            arriving = {entry.name for entry in self._incoming.entries()} - {STATS}
-            for name in arriving | (_top_names(old) - _top_names(new)):
-                if (self.root / name).exists():
-                    (self.root / name).move_to(retired / name)
-            for name in sorted(arriving, key=lambda name: name in RESULT_FILES):
-                (self._incoming / name).move_to(self.root / name)
-            self._return_strangers(retired)
-            (self._incoming / STATS).move_to(self.root / STATS)
-        self._incoming.remove()
-        self.of_run("retired", old["run"]).remove()
+    def _versions(self, stats: Stats) -> str:
+        """A power cut can damage a file and leave its times, so this changes with each boot."""
+        ours = (entry for entry in self.root.entries() if entry.name in top_names(stats))
+        entries = (e for top in ours for e in (self.root / top.name).entries() or [top])
+        return digest(sorted(entry[:3] for entry in entries), _BOOT.exists() and _BOOT.read_text())
 
-    def _return_strangers(self, retired: Location) -> None:
-        """Put back what somebody else kept in a result folder."""
-        for folder in retired.entries():
-            for entry in (retired / folder.name).entries() if folder.kind == "folder" else []:
-                if not is_part(entry.name):
-                    (retired / folder.name / entry.name).move_to(
-                        self.root / folder.name / entry.name
-                    )
+    def _has_parts(self, name: str) -> bool:
+        return name in RESULT_FOLDERS and any(is_part(e.name) for e in (self.root / name).entries())
 
-    def _check_owner(self, job: str, is_sample: bool) -> None:
-        stats = self.stats()
+    def _check_owner(self, job: str, names: Collection[str], is_sample: bool) -> None:
+        stats = read_stats(self.incoming / STATS) or self.stats()
         if stats and stats["job"] != job:
             raise UsageError(
                 f"{self.root} holds the results of the {stats['job']} job. Choose another --out."
@@ -159,43 +138,21 @@ class OutputFolder:
                 f"{self.root} holds results made from your own input, and the sample will not "
                 "replace them. Name the input, or choose another --out."
             )
-        # Without a readable stats.json, the scores show whether the rest is from this program.
-        if stats is None and any(is_part(e.name) for e in (self.root / "scores").entries()):
-            return
-        ours = {STATS, *_top_names(stats)} if stats else set()
-        for entry in self.root.entries():
-            in_the_way = entry.name in RESULT_FILES or (
-                entry.name in RESULT_FOLDERS and entry.kind != "folder"
-            )
-            if in_the_way and entry.name not in ours:
-                raise UsageError(
-                    f"{self.root / entry.name} was not written by this job, which would replace "
-                    "it. Move it, or choose another --out."
-                )
+        ours = self.own_names()
+        for entry in (entry for entry in self.root.entries() if entry.name in names):
+            kind = "file" if entry.name in RESULT_FILES else "folder"
+            if entry.is_link or entry.kind != kind or entry.name not in ours:
+                raise in_the_way(self.root / entry.name)
 
 
-def _read_stats(file: Location) -> Stats | None:
-    try:
-        stats = json.loads(file.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return None
-    is_ours = isinstance(stats, dict) and {"format", "job", "run", "files"} <= stats.keys()
-    return stats if is_ours else None
+def in_the_way(location: Location) -> UsageError:
+    return UsageError(
+        f"{location} was not written by this job, which needs that name. "
+        "Move it, or choose another --out."
+    )
 
 
-def _top_names(stats: Stats) -> set[str]:
-    return {name.partition("/")[0] for name in stats["files"]} & {*RESULT_FILES, *RESULT_FOLDERS}
-
-
-def bring(folder: Location, target: Location) -> None:
-    """Move a folder, or copy it where it is on another file system."""
-    if type(folder) is type(target):
-        try:
-            return folder.move_to(target)
-        except OSError as error:
-            if error.errno != errno.EXDEV:
-                raise
-    for name, _ in folder.walk():
-        with (folder / name).open() as source, (target / name).create() as copy:
-            shutil.copyfileobj(source, copy, 1 << 22)
-    return folder.remove()
+def _read(file: Location) -> str:
+    with suppress(FileNotFoundError):
+        return file.read_bytes().decode(errors="replace")
+    return ""

@@ -3,7 +3,8 @@
 import ctypes
 import mmap
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 import pyarrow as pa
@@ -11,7 +12,10 @@ import pyarrow as pa
 from pipeline.core.storage.layout import FORMAT, STATS
 from pipeline.core.storage.local import Local
 from pipeline.core.storage.location import Location
-from pipeline.core.storage.output import OutputFolder, Stats
+from pipeline.core.storage.output import OutputFolder
+from pipeline.core.storage.readers import OWNER, Readers
+from pipeline.core.storage.seals import Files, Seal, checksum, fits
+from pipeline.core.storage.stats import Stats, seals_of
 from pipeline.errors import StorageError
 
 Opened = TypeVar("Opened")
@@ -34,8 +38,8 @@ class Snapshot:
             stats = folder.stats()
             if stats is None:
                 raise StorageError(
-                    f"{root} holds no results: it has no readable {STATS}. "
-                    "Name the --out folder of a finished run."
+                    f"{root} holds no results: its {STATS} is missing or damaged. "
+                    "Name the --out folder of a finished run, or run the job again."
                 )
             if stats["format"] != FORMAT:
                 raise StorageError(
@@ -52,6 +56,15 @@ class Snapshot:
         names = (name for name in self.stats["files"] if name.startswith(f"{folder}/"))
         return sorted(names, key=lambda name: (len(name), name))
 
+    @cached_property
+    def seals(self) -> Files:
+        return seals_of(self.stats)
+
+    @property
+    def readers(self) -> Readers:
+        """For anything that is made from these results."""
+        return found.readers if (found := (self.folder.root / STATS).stat()) else OWNER
+
     def is_current(self) -> bool:
         return bool((self.folder.stats() or {}).get("run") == self.stats["run"])
 
@@ -59,7 +72,7 @@ class Snapshot:
         """On local disk, what this gives stays readable after the run has been replaced."""
         opened = self._find(name)
         self._check({name: opened and opened.size()})
-        return opened
+        return checked(opened, self.seals[name], self.folder.root / name)
 
     def hold(self) -> "Snapshot":
         """On local disk, map every file now, so that later runs do not take any away."""
@@ -90,14 +103,30 @@ class Snapshot:
 @dataclass(frozen=True)
 class _Held(Snapshot):
     buffers: dict[str, pa.Buffer]
+    _checked: set[str] = field(default_factory=set)
 
     def open(self, name: str) -> pa.NativeFile:
+        if name not in self._checked:
+            checked(pa.BufferReader(self.buffers[name]), self.seals[name], self.folder.root / name)
+            self._checked.add(name)
+            self.release(name)
         return pa.BufferReader(self.buffers[name])
 
     def release(self, name: str) -> None:
         buffer = self.buffers[name]
         span = ctypes.c_void_p(buffer.address), ctypes.c_size_t(buffer.size)
         ctypes.CDLL(None).madvise(*span, mmap.MADV_DONTNEED)
+
+
+def checked(file: pa.NativeFile, seal: Seal, path: object) -> pa.NativeFile:
+    """A published file, if it is as it was written. The first release's have no checksums."""
+    is_mapped = isinstance(file, pa.MemoryMappedFile | pa.BufferReader)
+    if seal.checksum and not (
+        checksum(file.read_buffer()) == seal.checksum if is_mapped else fits(file, seal)
+    ):
+        raise StorageError(f"{path} is damaged. Run the job again, with --force.")
+    file.seek(0)
+    return file
 
 
 def as_buffer(file: pa.NativeFile | None) -> pa.Buffer | None:

@@ -9,11 +9,12 @@ from pipeline.errors import UsageError
 
 
 def locate(url: str | os.PathLike[str]) -> Location:
-    text = os.fspath(url).removeprefix("file://")
-    if text.startswith("hdfs://"):
+    """Hadoop and `pathlib` both write `hdfs:/path` for `hdfs:///path`."""
+    text = re.sub(r"(?i)^file:(?://(?:localhost(?=/))?|(?=/))", "", os.fspath(url))
+    if text.lower().startswith("hdfs:/"):
         from pipeline.core.storage.hdfs import Hdfs  # needs the [hadoop] extra
 
-        return Hdfs(text)
-    if re.match(r"[a-z][a-z0-9+]+://", text):
+        return Hdfs(f"hdfs{text[4:]}")
+    if re.match(r"(?i)[a-z][a-z0-9+]+:/", text):
         raise UsageError(f"cannot use {text}: give a local path or an hdfs:// URL.")
     return Local(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111

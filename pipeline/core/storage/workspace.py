@@ -6,21 +6,21 @@ file that exists is never stale, and one that is being written has no name yet.
 
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Generic, Protocol, TypeVar
+from typing import Any, BinaryIO, Generic, Protocol, TypeVar, cast
 
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.core.storage.codec import decode, encode
+from pipeline.core.storage.layout import is_part
 from pipeline.core.storage.location import Location
+from pipeline.core.storage.readers import OWNER, Readers
+from pipeline.core.storage.seals import Files, Sealer, checksum, intact_files
 
 Result = TypeVar("Result")
-
-# File names in the workspace, and their sizes.
-Files = dict[str, int]
 
 _SCRATCH = "tmp"
 
@@ -43,28 +43,30 @@ class Manifest(Generic[Result]):
 @dataclass(frozen=True)
 class Workspace:
     root: Location
+    readers: Readers = OWNER
 
     def scratch(self) -> Location:
         """A new name for something that no later run needs."""
         return self.root / _SCRATCH / uuid.uuid4().hex
 
     @contextmanager
-    def create(self, name: str, written: Files) -> Iterator[BinaryIO]:
+    def create(self, name: str, written: Files, by_page: bool = False) -> Iterator[BinaryIO]:
         """Write a file that appears whole or not at all, and add it to `written`.
 
         Two attempts at one task write the same bytes, so it does not matter which is last.
         """
         draft = self.scratch()
-        with draft.create() as file:
-            yield file
-            size = file.tell()
+        with draft.create(self.readers) as file:
+            yield cast(BinaryIO, sealer := Sealer(file, by_page))
+        if is_part(name.rpartition("/")[2]):
+            draft.sync(wait=False)  # so that publishing has little to wait for
         draft.move_to(self.root / name)
-        written[name] = size
+        written[name] = sealer.seal()
 
-    def write_table(self, name: str, table: pa.Table) -> Files:
+    def write_table(self, name: str, table: pa.Table, by_page: bool = False) -> Files:
         """Write Parquet or Arrow, as the name's ending says."""
         written: Files = {}
-        with self.create(name, written) as file:
+        with self.create(name, written, by_page) as file:
             if name.endswith(".parquet"):
                 pq.write_table(table, file, use_dictionary=False, store_schema=False)
             else:
@@ -80,23 +82,25 @@ class Workspace:
 
     def save(self, name: str, manifest: Manifest[Any]) -> None:
         with self.create(name, {}) as file:
-            file.write(encode(manifest))
+            body = encode(manifest)[1:]
+            file.writelines([_opening(body), body])
 
     def load(self, name: str, kind: Any = msgspec.Raw) -> Manifest[Any] | None:
-        """None if the manifest is missing or cut short."""
-        try:
-            return decode((self.root / name).read_bytes(), Manifest[kind])
-        except (FileNotFoundError, NotADirectoryError, ValueError):
-            return None
+        """None if the manifest is missing or damaged."""
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            data = (self.root / name).read_bytes()
+            if data.startswith(_opening(memoryview(data)[data.index(b",") + 1 :])):
+                return decode(data, Manifest[kind])
+        return None
 
     def manifests(self, iteration: str) -> list[str]:
         names = (entry.name for entry in self.root.entries())
         return sorted(n for n in names if n.startswith(f"{iteration}-") and n.endswith(".json"))
 
-    def whole(self, holders: list[Holder]) -> list[Holder]:
-        """Those whose files are all still whole."""
-        wanted = {name: size for holder in holders for name, size in holder.files.items()}
-        found = whole_files(self.root, wanted)
+    def intact(self, holders: list[Holder]) -> list[Holder]:
+        """Those whose files are all still as they were written."""
+        wanted = {name: seal for holder in holders for name, seal in holder.files.items()}
+        found = intact_files(self.root, wanted)
         return [holder for holder in holders if found >= holder.files.keys()]
 
     def clear_scratch(self) -> None:
@@ -117,15 +121,6 @@ class Workspace:
                 (self.root / name).remove()
 
 
-def whole_files(root: Location, files: Files) -> set[str]:
-    """Those of `files` that are below `root` at their right size."""
-    found = {
-        f"{folder}/{entry.name}".removeprefix("/"): entry.version.size
-        for folder in {name.rpartition("/")[0] for name in files}
-        for entry in (root / folder if folder else root).entries()
-    }
-    return {name for name, size in files.items() if found.get(name) == size}
-
-
-def is_whole(root: Location, files: Files) -> bool:
-    return len(whole_files(root, files)) == len(files)
+def _opening(body: bytes | memoryview) -> bytes:
+    """A manifest's first key is a checksum of the rest."""
+    return b'{"checksum":"%s",' % checksum(body).encode()

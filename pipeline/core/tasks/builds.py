@@ -62,3 +62,8 @@ def is_fresh(key: Hashable, stamp: str | None, is_current: Callable[[], bool]) -
     """
     first = once(build_memory(), key, lambda: _CURRENT if is_current() else stamp)
     return first is _CURRENT or stamp not in (None, first)
+
+
+def is_remade(key: Hashable) -> bool:
+    """Whether `is_fresh` found that this build must make the thing again."""
+    return build_memory().get(key, _CURRENT) is not _CURRENT

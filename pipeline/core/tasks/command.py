@@ -19,6 +19,7 @@ from luigi.configuration import LuigiTomlParser, get_config
 
 from pipeline.core.arrays.startup import trim_startup
 from pipeline.core.tasks.failures import take_over_failures
+from pipeline.errors import printable
 
 _DEFAULTS: dict[tuple[str, str], object] = {
     ("core", "log_level"): "ERROR",
@@ -59,7 +60,7 @@ def say(text: str) -> None:
         return
     encoding = sys.stdout.encoding or "utf-8"
     with suppress(BrokenPipeError):
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def how_to_watch() -> str:

@@ -75,12 +75,12 @@ def take_over_failures() -> None:
             report(error)
 
     def stop(number: int, _: object) -> NoReturn:
-        name = signal.Signals(number).name
-        error = StoppedError(f"stopped by {name}. Run the job again to resume.")
-        error.exit_code = 128 + number
-        if worker := current_worker():  # which would go on to a backfill's next night
-            worker.handle_interrupt(signal.SIGUSR1, None)
-        report(error)
+        report(error := StoppedError.by(number))
+        if not (worker := current_worker()):
+            raise SystemExit(error.exit_code)
+        worker.handle_interrupt(
+            signal.SIGUSR1, None
+        )  # or it would go on to a backfill's next night
         raise error
 
     logging.getLogger("luigi-interface").addFilter(keep)

@@ -12,10 +12,11 @@ from pipeline.core.keys import digest, key_of
 from pipeline.core.step import Engine
 from pipeline.core.storage.layout import FORMAT
 from pipeline.core.storage.location import Location
-from pipeline.core.storage.workspace import HasFiles, Manifest, is_whole
+from pipeline.core.storage.seals import are_intact, of_right_size
+from pipeline.core.storage.workspace import HasFiles, Manifest
 from pipeline.core.tasks import command
 from pipeline.core.tasks.base import Task, guarded
-from pipeline.core.tasks.builds import call_memory, once
+from pipeline.core.tasks.builds import build_memory, call_memory, once
 from pipeline.core.tasks.job import Job
 from pipeline.core.tasks.progress import TaskMonitor
 from pipeline.core.tasks.references import Reference, task_from, tasks_in
@@ -121,7 +122,7 @@ class ManifestTarget(FileTarget, Generic[Result]):
 
     @property
     def key(self) -> str:
-        return digest(self.recipe, self.task.owner.listing().result)
+        return digest(self.recipe, self.task.owner.listing().result.key)
 
     @property
     def folder(self) -> str:
@@ -130,7 +131,12 @@ class ManifestTarget(FileTarget, Generic[Result]):
 
     @property
     def name(self) -> str:
-        return f"{self.prefix}-{self.recipe}-{self.key}.json"
+        return f"{self._family}-{self.key}.json"
+
+    @property
+    def _family(self) -> str:
+        """What those manifests' names begin with whose files may be reused."""
+        return f"{self.prefix}-{digest(self.recipe, self.task.owner.listing().result.readers)}"
 
     @property
     def location(self) -> Location:
@@ -140,14 +146,21 @@ class ManifestTarget(FileTarget, Generic[Result]):
     def is_current(self) -> bool:
         """Publishing moves some files out of the workspace, and leaves nothing to do."""
         job = self.task.owner
-        return bool(job.is_listed() and (self.is_stored() or job.is_published()))
+        return bool(job.is_listed() and (job.is_published() or self.is_stored()))
 
     def is_stored(self) -> bool:
-        plan, listing = self.task.owner.plan, self.task.owner.listing()
-        manifest = plan.workspace.load(self.name)
-        if manifest is None or (plan.force and manifest.stamp != listing.stamp):
+        """Files from an earlier build are read and checked, once."""
+        job = self.task.owner
+        workspace, manifest = job.plan.workspace, job.plan.workspace.load(self.name)
+        if manifest is None:
             return False
-        return is_whole(plan.workspace.root, manifest.files)
+        is_of_this_run, checked = manifest.stamp == job.listing().stamp, ("checked", self.name)
+        if (is_of_this_run and not job.resumes()) or checked in build_memory():
+            return len(of_right_size(workspace.root, manifest.files)) == len(manifest.files)
+        if job.plan.force or not are_intact(workspace.root, manifest.files):
+            return False
+        build_memory()[checked] = True
+        return True
 
     def read(self) -> Result:
         if (manifest := self.task.owner.plan.workspace.load(self.name, self.kind)) is None:
@@ -158,7 +171,7 @@ class ManifestTarget(FileTarget, Generic[Result]):
     def earlier(self) -> list[Result]:
         """What the same recipe made of other input, for its unchanged files to be reused."""
         plan = self.task.owner.plan
-        names = [] if plan.force else plan.workspace.manifests(f"{self.prefix}-{self.recipe}")
+        names = [] if plan.force else plan.workspace.manifests(self._family)
         loaded = (plan.workspace.load(name, self.kind) for name in names)
         return [manifest.result for manifest in loaded if manifest]
 
@@ -175,15 +188,13 @@ def on_engine(compute: Callable[[Kind, Engine], Outcome]) -> Callable[[Kind], No
         with job.holding_output():
             if is_first:
                 job.fix_input()
-            if output.is_stored() or job.is_published():
+            if job.is_published() or output.is_stored():
                 return
             with TaskMonitor(task, command.is_running() and not job.quiet) as monitor:
                 result = compute(
-                    task, start_engine(plan.engine, plan.workspace, plan.cores, monitor)
+                    task, start_engine(plan.engine, job.workspace, plan.cores, monitor)
                 )
-                plan.workspace.save(
-                    output.name, Manifest(result.files, result, job.listing().stamp)
-                )
+                job.workspace.save(output.name, Manifest(result.files, result, job.listing().stamp))
                 monitor.finish(result.describe())
         if task.job is None:
             task.say(f"{monitor.label}: {result.describe()}\nManifest: {output}")

@@ -5,12 +5,16 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 
 from pipeline.core.keys import digest, key_of
-from pipeline.core.storage.input_file import InputFile, MissingInputError
-from pipeline.core.storage.output import Publication
-from pipeline.core.storage.workspace import is_whole
+from pipeline.core.storage.file_list import FileList, Input, MissingInputError
+from pipeline.core.storage.layout import STATS
+from pipeline.core.storage.output import in_the_way
+from pipeline.core.storage.publishing import Publication, finish_swap, publish
+from pipeline.core.storage.seals import are_intact
+from pipeline.core.storage.workspace import Workspace
 from pipeline.core.tasks import command, listing
 from pipeline.core.tasks.base import Task, guarded
 from pipeline.core.tasks.builds import (
@@ -19,10 +23,11 @@ from pipeline.core.tasks.builds import (
     call_memory,
     current_worker,
     is_fresh,
+    is_remade,
     once,
     one_call,
 )
-from pipeline.core.tasks.listing import Listing
+from pipeline.core.tasks.listing import Listed, Listing
 from pipeline.core.tasks.plan import Plan
 from pipeline.core.tasks.progress import set_status
 from pipeline.core.tasks.references import tasks_in
@@ -47,7 +52,7 @@ class Job(Task, Generic[JobPlan], is_base=True):
         """Those whose results are published."""
         raise NotImplementedError
 
-    def list_input(self) -> list[InputFile]:
+    def list_input(self) -> Input:
         raise NotImplementedError
 
     def publication(self) -> Publication:
@@ -74,13 +79,19 @@ class Job(Task, Generic[JobPlan], is_base=True):
         self.say(summary + command.how_to_watch())
 
     def _publish(self) -> str:
-        plan, published, run = self.plan, self.publication(), self._run_key(self.listing().result)
+        plan, results, listed = self.plan, self.publication(), self.listing().result
+        run, left_out = self._run_key(listed.key), results.left_out
+        left_out.include(listed.left_out)
+        stats = {"job": plan.job, "run": run, **results.stats}
+        stats |= {"left_out": left_out, "sample": plan.is_sample}
         listing.keep_with_run(plan, self.listing(), run)
-        stats = {"job": plan.job, "run": run, **published.stats, "sample": plan.is_sample}
-        plan.out.publish(stats, published.folders, published.files)
-        set_status(self, published.summary)
+        publish(plan.out, self.workspace, replace(results, stats=stats))
+        headline, *rest = results.summary.split("\n")
+        plural = "s" * (left_out.count != 1)
+        note = f"Left out {left_out.count:,} file{plural}: see left_out in {STATS}"
+        set_status(self, summary := "\n".join([headline, *[note] * bool(left_out.count), *rest]))
         seconds = time.monotonic() - self._started()
-        return f"{published.summary}\n\nResults in {plan.out.root} ({seconds:.1f} s)"
+        return f"{summary}\n\nResults in {plan.out.root} ({seconds:.1f} s)"
 
     @property
     def plan(self) -> JobPlan:
@@ -89,6 +100,12 @@ class Job(Task, Generic[JobPlan], is_base=True):
             return self.plan_type(options, getattr(options, self.input_option))
 
         return once(call_memory(), ("plan", id(self)), read)
+
+    @property
+    def workspace(self) -> Workspace:
+        """Where this run writes, for no more readers than its input has."""
+        workspace: Workspace = self.plan.workspace
+        return replace(workspace, readers=self.listing().result.readers)
 
     def iteration(self, kind: type[Kind]) -> Kind:
         """Not from Luigi's cache, which would take a job with other --cores for this one."""
@@ -114,7 +131,10 @@ class Job(Task, Generic[JobPlan], is_base=True):
     @contextmanager
     def holding_output(self) -> Iterator[None]:
         plan = self.plan
-        with plan.out.claim(plan.job, plan.is_sample):
+        with plan.out.claim(plan.job, plan.names, plan.is_sample):
+            if (found := plan.workspace.root.stat()) and found.is_link:
+                raise in_the_way(plan.workspace.root)
+            finish_swap(plan.out)  # if a crash cut one short
             plan.workspace.clear_scratch()
             try:
                 yield
@@ -122,11 +142,14 @@ class Job(Task, Generic[JobPlan], is_base=True):
                 with suppress(OSError):
                     plan.workspace.clear_scratch()
 
-    def files(self) -> list[InputFile]:
-        return once(call_memory(), ("files", id(self)), self.list_input)
+    def files(self) -> FileList:
+        return self._input().files
 
     def fix_input(self) -> None:
-        call_memory()["listing", id(self)] = listing.save_listing(self.plan, self.files())
+        call_memory()["listing", id(self)] = listing.save_listing(self.plan, self._input())
+
+    def _input(self) -> Input:
+        return once(call_memory(), ("input", id(self)), self.list_input)
 
     def listing(self) -> Listing:
         if found := self._find_listing():
@@ -137,18 +160,22 @@ class Job(Task, Generic[JobPlan], is_base=True):
         """Whether the stored listing is the one for this build to work on."""
 
         def is_current() -> bool:
-            if not (found and is_whole(self.plan.workspace.root, found.files)):
+            if not (found and are_intact(self.plan.workspace.root, found.files)):
                 return False
-            is_same = self._current_input() == found.result
+            is_same = self._current_input() == found.result.key
             return is_same and (self.is_published() or self.iterations()[0].output().is_stored())
 
         found = self._find_listing()
         stamp = found.stamp if found else None
         return is_fresh(("listed", self.task_id), stamp, is_current) and found is not None
 
+    def resumes(self) -> bool:
+        """Whether the listing, and so any work that has its stamp, may be from an earlier build."""
+        return not is_remade(("listed", self.task_id))
+
     def is_published(self) -> bool:
         """Whether the results are those of the stored listing."""
-        return not self.plan.force and self.plan.out.holds(self._run_key(self.listing().result))
+        return not self.plan.force and self.plan.out.holds(self._run_key(self.listing().result.key))
 
     def has_results(self) -> bool:
         def is_current() -> bool:
@@ -222,14 +249,14 @@ class Job(Task, Generic[JobPlan], is_base=True):
             if self.plan.force or self._pending_upstream():
                 return None
             with suppress(MissingInputError):
-                return listing.input_key(self.plan, self.files())
+                return listing.input_key(self.plan, self._input())
             return None
 
         return once(build_memory(), ("input", self.task_id), find)
 
     def _find_listing(self) -> Listing | None:
         name, load = listing.listing_name(self.plan), self.plan.workspace.load
-        return once(call_memory(), ("listing", id(self)), lambda: load(name, str))
+        return once(call_memory(), ("listing", id(self)), lambda: load(name, Listed))
 
     def _run_key(self, input_key: str) -> str:
         recipes = [task.output().recipe for task in self.last_iterations()]

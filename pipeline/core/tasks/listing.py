@@ -4,43 +4,69 @@ The first iteration makes it, once the tasks that the job requires are done.
 """
 
 import json
+import shutil
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from pipeline.core.keys import Settings, digest
 from pipeline.core.storage.codec import decode, encode
+from pipeline.core.storage.file_list import FileList, Input, LeftOut
 from pipeline.core.storage.input_file import InputFile
-from pipeline.core.storage.workspace import Files, Manifest
+from pipeline.core.storage.readers import Readers
+from pipeline.core.storage.seals import Files
+from pipeline.core.storage.workspace import Manifest
 from pipeline.core.tasks.plan import Plan
 
-# Its result is a key for the files, and its stamp is that of the run.
-Listing = Manifest[str]
+
+@dataclass(frozen=True)
+class Listed:
+    key: str
+    readers: Readers
+    left_out: LeftOut
+
+
+# Its stamp is that of the run.
+Listing = Manifest[Listed]
 
 
 def listing_name(plan: Plan) -> str:
     return f"listing-{digest(plan.shown_input)}.json"
 
 
-def input_key(plan: Plan, files: list[InputFile]) -> str:
-    return digest(plan.shown_input, [file.key for file in files])
+def input_key(plan: Plan, found: Input) -> str:
+    return digest(plan.shown_input, found.readers, list(map(digest, _keys_in_batches(found.files))))
 
 
-def save_listing(plan: Plan, files: list[InputFile]) -> Listing:
-    key, written = input_key(plan, files), Files()
-    with plan.workspace.create(f"inputs-{key}", written) as record:
-        record.write(encode((key, [file.key for file in files])))
-    listing = Manifest(written, key, uuid.uuid4().hex)
-    plan.workspace.save(listing_name(plan), listing)
+def save_listing(plan: Plan, found: Input) -> Listing:
+    key, written = input_key(plan, found), Files()
+    workspace = replace(plan.workspace, readers=found.readers)
+    with workspace.create(f"inputs-{key}", written) as record:
+        for number, keys in enumerate(_keys_in_batches(found.files)):
+            record.writelines([b"," if number else b'["%s",[' % key.encode(), encode(keys)[1:-1]])
+        record.write(b"]]")
+    listing = Manifest(written, Listed(key, found.readers, found.left_out), uuid.uuid4().hex)
+    workspace.save(listing_name(plan), listing)
     return listing
+
+
+def _keys_in_batches(files: FileList) -> Iterator[list[str]]:
+    keys = (file.key for file in files)
+    return iter(lambda: list(islice(keys, 4096)), [])
 
 
 def keep_with_run(plan: Plan, listing: Listing, run: str) -> None:
     [name] = listing.files
-    plan.out.of_run("inputs", run).write_bytes((plan.workspace.root / name).read_bytes())
+    with (
+        (plan.workspace.root / name).open() as record,
+        plan.out.of_run("inputs", run).create(listing.result.readers) as copy,
+    ):
+        shutil.copyfileobj(record, copy)
 
 
-def has_only_lost_input(plan: Plan, present: Sequence[InputFile]) -> bool:
+def has_only_lost_input(plan: Plan, present: Iterable[InputFile]) -> bool:
     """Whether these settings made the results, from input that has since lost files and no more.
 
     It goes by stats.json, and so holds for the results of any release.
@@ -54,16 +80,17 @@ def has_only_lost_input(plan: Plan, present: Sequence[InputFile]) -> bool:
         stored[name] == value if name in stored else name not in changed
         for name, value in json.loads(encode(plan.settings)).items()
     )
-    return agrees and (not present or _published_keys(plan) > {file.key for file in present})
+    keys = {file.key for file in present} if agrees else set()
+    return agrees and (not keys or _published_keys(plan) > keys)
 
 
-def describe_changes(plan: Plan, files: list[InputFile]) -> str:
+def describe_changes(plan: Plan, files: FileList) -> str:
     keys = _published_keys(plan)
-    new = [file for file in files if file.key not in keys]
-    gone = {key.split(" ", 4)[4] for key in keys} - {file.name for file in files}
+    new = FileList.of(file for file in files if file.key not in keys)
+    gone = {key.split(" ", 4)[-1] for key in keys}.difference(file.name for file in files)
     return (
-        f"Input files: {len(new):,} new or changed ({sum(f.size for f in new):,} bytes), "
-        f"{len(files) - len(new):,} unchanged, {len(gone):,} deleted"
+        f"Input files: {new.count:,} new or changed ({new.size:,} bytes), "
+        f"{files.count - new.count:,} unchanged, {len(gone):,} deleted"
     )
 
 

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 from pipeline.core.engines import workspace_for
 from pipeline.core.keys import Settings
-from pipeline.core.storage.input_file import InputFile, readable
+from pipeline.core.storage.file_list import FileList
+from pipeline.core.storage.input_file import readable
 from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.urls import locate
 from pipeline.core.tasks.base import Task
@@ -23,14 +24,15 @@ class Sizes(Settings):
     block_bytes: int = 32 << 20
     split_bytes: int | None = None
 
-    def split_for(self, files: list[InputFile]) -> int:
-        even = sum(file.size for file in files) // _MOST_SPLITS
+    def split_for(self, files: FileList) -> int:
+        even = files.size // _MOST_SPLITS
         grown = min(1 << even.bit_length() >> 1, _LARGEST_SPLIT)  # by doubling, so seldom
         return self.split_bytes or max(self.block_bytes, grown)
 
 
 class Plan(ABC):
     job: ClassVar[str]  # as stats.json names it
+    names: ClassVar[tuple[str, ...]]  # all that it may write in --out
     sample: ClassVar[str]  # its name in data/
 
     def __init__(self, options: Task, paths: list[str] | None) -> None:

@@ -1,47 +1,60 @@
 """Knowing a log again after logrotate has renamed, linked or compressed it."""
 
-import zlib
+from contextlib import suppress
 
-from pipeline.core.storage.input_file import InputFile
-from pipeline.inputs.streams import BrokenArchiveError, read_head
+from pipeline.core.storage.file_list import LeftOut
+from pipeline.core.storage.input_file import InputFile, fingerprint
+from pipeline.inputs.spans import Span
+from pipeline.inputs.streams import BrokenArchiveError, SpanReader
 
-_SAMPLE_BYTES = 4096
+_HEAD_BYTES = 64 << 10
 
 
-def without_twins(files: list[InputFile]) -> list[InputFile]:
-    """Leave out further links to a file, and the archive that is being made of one."""
+def without_twins(files: list[InputFile]) -> tuple[list[InputFile], LeftOut]:
+    """Leaves out further links to a file, and the shorter of a log and its archive."""
     by_name = {file.name: file for file in files}
-    kept: dict[object, InputFile] = {}
+    twins: dict[str, str] = {}
     for file in files:
-        original = by_name.get(file.name.rpartition(".")[0]) if file.compression else None
-        if not (original and _is_archive_of(original, file)):
-            kept.setdefault(file.version if file.version.inode else file, file)
-    return list(kept.values())
+        if file.compression and (plain := by_name.get(file.name.rpartition(".")[0])):
+            twins |= _twin_among(plain, file)
+    first: dict[object, InputFile] = {}
+    for file in (file for file in files if file.name not in twins):
+        if first.setdefault(file.version if file.version.inode else file, file) is not file:
+            twins[file.name] = "a second name of a file that is read"
+    left_out = LeftOut()
+    for name, reason in sorted(twins.items()):
+        left_out.add(name, reason)
+    return list(first.values()), left_out
 
 
-def _is_archive_of(original: InputFile, archive: InputFile) -> bool:
-    try:
-        return not archive.size or read_head(original) == read_head(archive)
-    except BrokenArchiveError:
-        return original.size > 0
+def _twin_among(plain: InputFile, archive: InputFile) -> dict[str, str]:
+    """Either may be unfinished, if it is being made from the other."""
+    head, size = b"", 0
+    with suppress(BrokenArchiveError):
+        for chunk in SpanReader(Span(archive), _HEAD_BYTES):
+            head, size = head or chunk, size + len(chunk)
+            if size == len(head):
+                own = next(iter(SpanReader(Span(plain), _HEAD_BYTES)), b"")
+                if own[: len(head)] != head[: len(own)]:
+                    return {}
+            if size > plain.size:
+                return {plain.name: "the beginning of the archive beside it, which is read"}
+    if not size and archive.size:
+        return {archive.name: "a damaged or unfinished archive, beside a log of its name"}
+    return {archive.name: "an archive of the log beside it, which is read"}
 
 
-def fingerprint(file: InputFile) -> int:
-    """A checksum of the two ends of the file as it was listed."""
-    size = min(file.size, _SAMPLE_BYTES)
-    with file.location.open() as handle:
-        head = handle.read(size)
-        handle.seek(file.size - size)
-        return zlib.crc32(head + handle.read(size))
+def ends_of(file: InputFile) -> str:
+    return fingerprint(file, samples=2)
 
 
-def is_same_log(file: InputFile, earlier: InputFile, earlier_fingerprint: int) -> bool:
+def is_same_log(file: InputFile, earlier: InputFile, earlier_fingerprint: str) -> bool:
     if file.name == earlier.name:
         return file.version == earlier.version
     # A rename changes the ctime, which otherwise guards against a reused inode.
     is_renamed = file.version._replace(changed=0) == earlier.version._replace(changed=0)
     is_read_alike = _kind(file) == _kind(earlier)
-    return is_renamed and is_read_alike and fingerprint(file) == earlier_fingerprint
+    return is_renamed and is_read_alike and ends_of(file) == earlier_fingerprint
 
 
 def _kind(file: InputFile) -> tuple[str | None, str]:

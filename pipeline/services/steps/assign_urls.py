@@ -12,7 +12,8 @@ from pipeline.core.arrays.groups import partition
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.layout import part_name
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.storage.seals import Files
+from pipeline.core.storage.workspace import Workspace
 from pipeline.services.logs.catalogue import Catalogue, merge_usage
 from pipeline.services.service import Service
 from pipeline.services.steps.learn_routes import read_routes
@@ -79,8 +80,8 @@ def assign_urls(
     engine: Engine, workspace: Workspace, key: str, urls: Files, routes: Files
 ) -> Assigned:
     step = Assign(workspace, key, list(routes), max(len(urls) // 3, 1))
-    receipts = engine.run(step, [UrlFile(n, *file) for n, file in enumerate(urls.items())])
-    files = {name: size for each in receipts for name, size in each.files.items()}
+    receipts = engine.run(step, [UrlFile(n, name, urls[name].size) for n, name in enumerate(urls)])
+    files = {name: seal for each in receipts for name, seal in each.files.items()}
     return Assigned(sum(each.urls for each in receipts), files)
 
 

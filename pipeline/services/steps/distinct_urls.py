@@ -14,7 +14,8 @@ from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, partition
 from pipeline.core.arrays.interner import stable_hash
 from pipeline.core.step import Engine, Record, Reducer, Step
-from pipeline.core.storage.workspace import Files, Workspace, is_whole
+from pipeline.core.storage.seals import Files, are_intact
+from pipeline.core.storage.workspace import Workspace
 from pipeline.errors import InputError
 from pipeline.services.logs import traffic
 from pipeline.services.routes.delimiters import find_delimiter
@@ -123,6 +124,10 @@ def _check_applications(count: int) -> None:
         )
 
 
+def _summands(files: Files, is_subtracted: bool = False) -> list[Summand]:
+    return [Summand(name, seal.size, is_subtracted) for name, seal in files.items()]
+
+
 def _size(summands: list[Summand]) -> int:
     return sum(summand.size for summand in summands)
 
@@ -134,10 +139,10 @@ def _updating(workspace: Workspace, earlier: Urls, files: Files) -> list[Summand
     """
     new = dict(files.items() - earlier.sources.items())
     gone = dict(earlier.sources.items() - files.items())
-    if not is_whole(workspace.root, earlier.partitions | gone):
+    if not are_intact(workspace.root, earlier.partitions | gone):
         return []
-    added = [Summand(*file) for file in (earlier.partitions | new).items()]
-    return added + [Summand(*file, is_subtracted=True) for file in gone.items()]
+    added = _summands(earlier.partitions | new)
+    return added + _summands(gone, is_subtracted=True)
 
 
 def group_urls(
@@ -151,8 +156,8 @@ def group_urls(
 ) -> Urls:
     sums = [_updating(workspace, urls, files) for urls in earlier]
     items: dict[int, list[Summand]] = {}
-    taken, total = 0, sum(files.values())
-    afresh = [Summand(*file) for file in files.items()]
+    taken, total = 0, sum(seal.size for seal in files.values())
+    afresh = _summands(files)
     for summand in min([afresh, *filter(None, sums)], key=_size):
         items.setdefault(taken // (block_bytes // 2 + 1), []).append(summand)
         taken += summand.size

@@ -13,7 +13,8 @@ from pipeline.core.arrays.batches import fold
 from pipeline.core.arrays.groups import column
 from pipeline.core.step import Engine, Step
 from pipeline.core.storage.codec import decode, encode
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.storage.seals import Files
+from pipeline.core.storage.workspace import Workspace
 from pipeline.services.routes.learn import learn_routes
 from pipeline.services.routes.model import MAX_SCORED_PARTS, Method, Route
 from pipeline.services.steps.distinct_urls import runs_of
@@ -95,8 +96,8 @@ def learn(engine: Engine, step: Learn, samples: Files) -> Learnt:
     receipts = engine.run(
         step,
         [
-            Applications(*file, number, stride)
-            for file in samples.items()
+            Applications(name, seal.size, number, stride)
+            for name, seal in samples.items()
             for number in range(stride)
         ],
     )

@@ -123,7 +123,8 @@ def count_parts(
     documents = _assign_partitions(urls, block_bytes // _BYTES_A_URL + 1)
     step = CountParts(workspace, f"counts-{key}", documents)
     counted = {
-        each.partition: each.part for each in engine.run(step, list(urls.partitions.items()))
+        each.partition: each.part
+        for each in engine.run(step, [(name, seal.size) for name, seal in urls.partitions.items()])
     }
     for document in documents:
         own = range(document.partition, document.partition + document.fragments)

@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
 from pipeline.core.arrays.batches import in_batches
 from pipeline.core.keys import digest
 from pipeline.core.step import Engine, Progress, Step
+from pipeline.core.storage.file_list import FileList, LeftOut, with_fingerprints
 from pipeline.core.storage.input_file import InputFile
-from pipeline.core.storage.workspace import Files
+from pipeline.core.storage.seals import Files
 from pipeline.inputs.cutting import CutAt, cut_file
 from pipeline.inputs.spans import Span, cost_of, pack_files
 from pipeline.services.logs import traffic
 from pipeline.services.logs.files import LogReader, LogReading
 from pipeline.services.logs.rejects import Account
-from pipeline.services.logs.rotation import fingerprint, is_same_log, without_twins
+from pipeline.services.logs.rotation import ends_of, is_same_log, without_twins
 
 _CHUNK_BYTES = 8 << 20
 # What a W3C or CSV line means depends on the lines before it.
@@ -29,7 +30,7 @@ class Log:
 
     file: InputFile
     start: int
-    fingerprint: int
+    fingerprint: str
     account: Account
     files: Files
 
@@ -37,10 +38,11 @@ class Log:
 @dataclass(frozen=True)
 class Logs:
     logs: list[Log]
+    left_out: LeftOut = field(default_factory=LeftOut)
 
     @property
     def files(self) -> Files:
-        return {name: size for log in self.logs for name, size in log.files.items()}
+        return {name: seal for log in self.logs for name, seal in log.files.items()}
 
     @property
     def account(self) -> Account:
@@ -68,7 +70,7 @@ class ParseLogs(Step[list[Span], Log]):
                 for requests in in_batches(reader, self.block_bytes // 2):
                     writer.write(traffic.from_requests(requests))
                     yield Progress((done + reader.share) / len(spans))
-            mark = 0 if span.start else fingerprint(span.file)
+            mark = "" if span.start else ends_of(span.file)
             yield Log(span.file, span.start, mark, reader.account, written)
 
     def size_of(self, spans: list[Span]) -> int:
@@ -81,13 +83,15 @@ class ParseLogs(Step[list[Span], Log]):
 
 
 def read_logs(
-    engine: Engine, step: ParseLogs, files: list[InputFile], earlier: list[Logs], split_bytes: int
+    engine: Engine, step: ParseLogs, listed: FileList, earlier: list[Logs], split_bytes: int
 ) -> Logs:
-    files = without_twins(files)
-    logs = _reuse(files, step.workspace.whole([log for each in earlier for log in each.logs]))
+    files, left_out = without_twins(list(listed))
+    logs = _reuse(files, step.workspace.intact([log for each in earlier for log in each.logs]))
     unread = {file.key: file for file in files if file.key not in logs}
     items = []
-    for pack in pack_files(engine.reachable(list(unread.values())), split_bytes):
+    for pack in pack_files(
+        engine.reachable(with_fingerprints(FileList.of(unread.values()))), split_bytes
+    ):
         if len(pack) == 1:
             items += [[span] for span in _cut(pack[0], step.reading, split_bytes)]
         else:
@@ -98,7 +102,7 @@ def read_logs(
     for key, own in spans.items():
         whole = Logs(own)
         logs[key] = Log(unread[key], 0, own[0].fingerprint, whole.account, whole.files)
-    return Logs([logs[file.key] for file in files])
+    return Logs([logs[file.key] for file in files], left_out)
 
 
 def _reuse(files: list[InputFile], earlier: list[Log]) -> dict[str, Log]:

@@ -31,7 +31,7 @@ class ReadLogs(Iteration[ScoringJob[LogPlan]]):
     @on_engine
     def run(self, engine: Engine) -> Logs:
         plan, files, output = self.owner.plan, self.owner.files(), self.output()
-        step = ParseLogs(plan.workspace, plan.reading, output.recipe, plan.sizes.block_bytes)
+        step = ParseLogs(self.owner.workspace, plan.reading, output.recipe, plan.sizes.block_bytes)
         logs = read_logs(engine, step, files, output.earlier(), plan.sizes.split_for(files))
         accounts = {log.file.path: log.account for log in logs.logs}
         rejects.check(accounts, plan.detection.max_rejected, plan.shown_input)
@@ -56,7 +56,13 @@ class DistinctUrls(Iteration[ScoringJob[LogPlan]]):
         plan, output, files = self.owner.plan, self.output(), self.input().read().files
         application, block_bytes = plan.detection.application, plan.sizes.block_bytes
         return group_urls(
-            engine, plan.workspace, output.folder, files, application, output.earlier(), block_bytes
+            engine,
+            self.owner.workspace,
+            output.folder,
+            files,
+            application,
+            output.earlier(),
+            block_bytes,
         )
 
 
@@ -77,7 +83,7 @@ class LearnRoutes(Iteration[ScoringJob[LogPlan]]):
         plan, folder, (urls, scored) = self.owner.plan, self.output().folder, self.results()
         scores = [name for name in scored.files if "/scores/" in name]
         step = Learn(
-            plan.workspace, folder, urls.delimiters, scores, plan.detection.method, plan.rules
+            self.owner.workspace, folder, urls.delimiters, scores, plan.detection.method, plan.rules
         )
         return learn(engine, step, urls.samples)
 
@@ -93,5 +99,5 @@ class AssignUrls(Iteration[ScoringJob[LogPlan]]):
 
     @on_engine
     def run(self, engine: Engine) -> Assigned:
-        workspace, (urls, routes) = self.owner.plan.workspace, self.results()
+        workspace, (urls, routes) = self.owner.workspace, self.results()
         return assign_urls(engine, workspace, self.output().key, urls.partitions, routes.files)

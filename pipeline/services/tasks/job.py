@@ -5,7 +5,7 @@ from typing import Any
 from pipeline.core.step import Engine
 from pipeline.core.storage.codec import decode
 from pipeline.core.storage.layout import SERVICES
-from pipeline.core.storage.output import Publication
+from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.snapshot import Snapshot
 from pipeline.core.tasks.iteration import ManifestTarget
 from pipeline.errors import UsageError
@@ -40,7 +40,7 @@ class Services(LogOptions, ScoringJob[LogPlan]):
 
     def count_terms(self, engine: Engine, output: ManifestTarget[CorpusCounts]) -> CorpusCounts:
         plan, urls = self.plan, self.iteration(DistinctUrls).output().read()
-        return count_parts(engine, plan.workspace, output.key, urls, plan.sizes.block_bytes)
+        return count_parts(engine, self.workspace, output.key, urls, plan.sizes.block_bytes)
 
     def published_with(self) -> list[object]:
         """The report also depends on a run that `--previous` names."""
@@ -54,14 +54,9 @@ class Services(LogOptions, ScoringJob[LogPlan]):
         return [publish_services, stats["run"]]
 
     def publication(self) -> Publication:
-        plan, assigned = self.plan, self.iteration(AssignUrls).output()
-        folders = {
-            "scores": plan.workspace.root / self.iteration(Scores).output().folder / "scores",
-            "assignments": plan.workspace.root / assigned.folder / "assignments",
-        }
-        logs, urls = self.iteration(ReadLogs).output(), self.iteration(DistinctUrls).output()
-        results = logs.read(), urls.read(), assigned.read()
-        return publish_services(plan.workspace, plan.settings, *results, folders, self._previous())
+        kinds: list[Any] = [ReadLogs, DistinctUrls, Scores, AssignUrls]
+        made = (self.iteration(kind).output().read() for kind in kinds)
+        return publish_services(self.workspace, self.plan.settings, self._previous(), *made)
 
     def _previous(self) -> list[Service] | None:
         """None if there is no earlier run to compare with. The sample is no site's past."""

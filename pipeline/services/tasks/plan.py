@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from pipeline.core.keys import Settings, digest
+from pipeline.core.storage.layout import REJECTS, REPORT, SERVICES, STATS
 from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.urls import locate
 from pipeline.core.tasks.options import Choice, Encoding, Number, Path, Text, given, read_text
@@ -51,6 +52,7 @@ class Detection(Settings):
 
 class LogPlan(ScoringPlan):
     job = "services"
+    names = (STATS, REPORT, REJECTS, SERVICES, "scores", "assignments")
     sample = "access.log"
     # An idf that stays above zero, so that one application's scores mean something too.
     weighting = Weighting(tf="relative", idf="smooth")

@@ -21,10 +21,10 @@ Scored = list[tuple[str, float]]
 class CorpusResults:
     """One whole run. Nothing is read until it is needed. `stats` is its `stats.json`."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, tokenizer: str | None = None) -> None:
         self.stats = snapshot.stats
         self.run = Run(snapshot)
-        self._texts = Texts(snapshot.stats)
+        self._texts = Texts(snapshot.stats, tokenizer)
 
     def __repr__(self) -> str:
         sizes = f"{self.stats['documents']:,} documents, {self.stats['terms']:,} terms"

@@ -1,8 +1,7 @@
 """A TFIDF run's files, read a part at a time."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from pipeline.core.storage.snapshot import Snapshot
 from pipeline.tfidf.results.near_names import unknown_document
 from pipeline.tfidf.steps.score_rows import ScoreRows, read_scores, read_table
 
-_PARTS_REMEMBERED = 32
+_BYTES_REMEMBERED = 256 << 20
 _POSTINGS_REMEMBERED = 8 << 20
 _VECTOR = pa.schema({"term": pa.string(), "n": pa.int64(), "score": pa.float64()})
 
@@ -30,7 +29,7 @@ class Run:
         self.snapshot, self.stats = snapshot, snapshot.stats
         self._scores, self._documents = snapshot.names("scores"), snapshot.names("documents")
         self.parts = range(len(self._scores))
-        self._table = lru_cache(_PARTS_REMEMBERED)(self._read_table)
+        self._tables: dict[str, pa.Table] = {}
         self._recent: list[tuple[int, ScoreRows]] = []
 
     def documents(self, part: int) -> pa.Table:
@@ -101,6 +100,14 @@ class Run:
                 self._recent = recent[: 1 + int(np.sum(sizes[1:] <= _POSTINGS_REMEMBERED))]
                 yield rows
                 return
+
+    def _table(self, name: str) -> pa.Table:
+        if (table := self._tables.get(name)) is None:
+            tables = {name: (table := self._read_table(name))} | self._tables
+            sizes = accumulate(each.get_total_buffer_size() for each in tables.values())
+            fitting = sum(size <= _BYTES_REMEMBERED for size in sizes)
+            self._tables = dict(islice(tables.items(), max(fitting, 1)))
+        return table
 
     def _read_table(self, name: str) -> pa.Table:
         with self.snapshot.open(name) as file:

@@ -10,7 +10,7 @@ import msgspec
 import pyarrow as pa
 
 from pipeline.core.arrays.dtypes import Floats, Int64s
-from pipeline.core.storage.output import Stats
+from pipeline.core.storage.stats import Stats
 from pipeline.errors import StorageError, UsageError
 from pipeline.tfidf.scoring.formulas import IDF
 from pipeline.tfidf.scoring.scorer import Scorer
@@ -27,8 +27,10 @@ _BATCH_CHARACTERS = 4 << 20
 
 
 class Texts:
-    def __init__(self, stats: Stats) -> None:
-        self._analysis = _settings(stats, Analysis)
+    def __init__(self, stats: Stats, tokenizer: str | None) -> None:
+        self._analysis, self._tokenizer = _settings(stats, Analysis), tokenizer
+        if tokenizer and not self._analysis.tokenizer:
+            raise UsageError("these results were made with no --tokenizer. Leave it out.")
         self.scorer = Scorer(_settings(stats, Weighting), stats["documents"], stats["tokens"])
         self._lock = threading.Lock()  # An analyser remembers stems, so threads take turns.
 
@@ -55,8 +57,14 @@ class Texts:
 
     @cached_property
     def _analyser(self) -> Analyser:
-        """Made on first use, since it imports any --tokenizer."""
-        return Analyser(self._analysis)
+        """Results may come from a stranger, so the code that they name is never run for that."""
+        if (stored := self._analysis.tokenizer) and not self._tokenizer:
+            raise UsageError(
+                f"these results were made with the tokenizer {stored!r}, and a text needs it too. "
+                "If you trust that code, name it: with --tokenizer, or as tokenizer= in "
+                "pipeline.load."
+            )
+        return Analyser(replace(self._analysis, tokenizer=self._tokenizer))
 
 
 def _weigh(scorer: Scorer, counts: Counts, m: Int64s) -> tuple[Counts, Floats]:

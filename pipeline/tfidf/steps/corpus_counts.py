@@ -1,15 +1,19 @@
 """Running iteration 1 over a corpus, on just the files that no earlier run has counted."""
 
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from pipeline.core.keys import digest
 from pipeline.core.step import Engine
+from pipeline.core.storage.file_list import FileList, with_fingerprints
 from pipeline.core.storage.input_file import InputFile
-from pipeline.core.storage.workspace import Files
+from pipeline.core.storage.seals import Files, Seal
 from pipeline.errors import InputError
 from pipeline.inputs.cutting import cut_files
-from pipeline.inputs.spans import Span, pack_files
+from pipeline.inputs.spans import pack_files
 from pipeline.tfidf.documents.rows import document_columns
 from pipeline.tfidf.steps.parts import Part
 from pipeline.tfidf.steps.reuse import Earlier
@@ -19,7 +23,7 @@ from pipeline.tfidf.steps.term_counts import Counted, CountTerms, Split
 @dataclass(frozen=True)
 class Rejects:
     file: str
-    size: int
+    seal: Seal
     lines_before: int = 0
 
 
@@ -29,14 +33,15 @@ class CountedPack:
 
     key: str
     parts: list[Part]
-    inputs: list[str] = field(default_factory=list)  # each file's key
+    inputs: FileList = field(default_factory=lambda: FileList.of([]))
     rejects: list[Rejects] = field(default_factory=list)
     rejected: int = 0
     is_one_split: bool = False
+    names: tuple[str, str] = ("", "")  # of its first file and its last
 
     @property
     def files(self) -> Files:
-        return {p.file: p.size for p in self.parts} | {r.file: r.size for r in self.rejects}
+        return {p.file: p.seal for p in self.parts} | {r.file: r.seal for r in self.rejects}
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class CorpusCounts:
 
     @property
     def files(self) -> Files:
-        return {name: size for counted in self.packs for name, size in counted.files.items()}
+        return {name: seal for counted in self.packs for name, seal in counted.files.items()}
 
 
 def count_corpus(
@@ -67,11 +72,11 @@ def count_corpus(
     step: CountTerms,
     settings: str,
     source: str,
-    files: list[InputFile],
+    files: FileList,
     earlier: list[CorpusCounts],
 ) -> CorpusCounts:
     same = (counts.packs for counts in earlier if counts.settings == settings)
-    reusable = step.workspace.whole([pack for packs in same for pack in packs])
+    reusable = step.workspace.intact([pack for packs in same for pack in packs])
     packs = _count_packs(engine, step, settings, files, reusable)
     formats = sorted({step.reading.format_of(file) for file in files})
     counts = CorpusCounts(settings, packs, step.reading.unit, formats)
@@ -91,64 +96,81 @@ def count_corpus(
 
 
 def _count_packs(
-    engine: Engine,
-    step: CountTerms,
-    settings: str,
-    files: list[InputFile],
-    earlier: list[CountedPack],
+    engine: Engine, step: CountTerms, settings: str, files: FileList, earlier: list[CountedPack]
 ) -> list[CountedPack]:
-    wanted = {
-        digest(settings, [file.key for file in pack]): pack
-        for pack in pack_files(files, step.part_bytes)
-    }
-    packs = {counted.key: counted for counted in earlier}
-    packed = {key: counted for counted in earlier if counted.is_one_split for key in counted.inputs}
-    missing = {key: pack for key, pack in wanted.items() if key not in packs}
-    unread = [file for pack in missing.values() for file in pack if file.key not in packed]
-    reachable = {file.key: file for file in engine.reachable(unread)}
-    alone = [reachable[p[0].key] for p in missing.values() if len(p) == 1 and p[0].key in reachable]
-    columns = document_columns(step.reading)
-    cut = cut_files(engine, step.workspace, alone, step.reading, columns, step.part_bytes)
-
-    splits = []
-    for key, pack in missing.items():
-        pack = [reachable.get(file.key, file) for file in pack]
-        size = max(sum(file.size for file in pack), 1)
-        if spans := cut.get(pack[0]):
-            splits += [
-                Split(key, n, size // len(spans) + 1, [span]) for n, span in enumerate(spans)
-            ]
-        else:
-            splits.append(
-                Split(key, 0, size, [Span(file) for file in pack], _earlier(pack, packed))
+    packs, finder = {counted.key: counted for counted in earlier}, _Finder(earlier)
+    wanted, missing = [], []
+    for pack in pack_files(files, step.part_bytes):
+        wanted.append(key := digest(settings, [file.key for file in pack]))
+        if key not in packs:
+            listed = FileList.of(pack)
+            missing.append(
+                Split(key, 0, listed.size + 1, pack[0].path, listed, finder.earlier(pack))
             )
     receipts = defaultdict(list)
-    for receipt in engine.run(step, splits):
+    for receipt in engine.run(step, list(_cut(engine, step, _reachable(engine, missing)))):
         receipts[receipt.pack].append(receipt)
-    packs |= {key: _join_splits(key, pack, receipts[key]) for key, pack in missing.items()}
+    packs |= {
+        each.pack: _join_splits(each.pack, each.files, receipts[each.pack]) for each in missing
+    }
     return [packs[key] for key in wanted]
 
 
-def _earlier(pack: list[InputFile], packed: dict[str, CountedPack]) -> list[Earlier]:
-    found: dict[str, Earlier] = {}
-    for file in pack:
-        if counted := packed.get(file.key):
-            if counted.key not in found:
-                found[counted.key] = Earlier(
-                    [], counted.parts, [each.file for each in counted.rejects]
-                )
-            found[counted.key].files.append(file.name)
-    return list(found.values())
+class _Finder:
+    """Finds unchanged files in earlier packs, without holding the names of all their files."""
+
+    def __init__(self, earlier: list[CountedPack]) -> None:
+        whole = (pack for pack in earlier if pack.is_one_split)
+        self._packs = sorted(whole, key=lambda pack: pack.names[1])
+
+    def earlier(self, files: list[InputFile]) -> list[Earlier]:
+        start = bisect_left(self._packs, files[0].name, key=lambda pack: pack.names[1])
+        later = (self._packs[place] for place in range(start, len(self._packs)))
+        unfound, found = {file.key for file in files} if self._packs else set(), []
+        for pack in takewhile(lambda pack: pack.names[0] <= files[-1].name, later):
+            if same := [file for file in pack.inputs if file.key in unfound]:
+                unfound -= {file.key for file in same}
+                found.append(Earlier(FileList.of(same), pack.parts, [r.file for r in pack.rejects]))
+        return found
 
 
-def _join_splits(key: str, pack: list[InputFile], spans: list[Counted]) -> CountedPack:
+def _reachable(engine: Engine, splits: list[Split]) -> list[Split]:
+    def marked(split: Split) -> Iterator[tuple[InputFile, bool]]:
+        reused = {file.name for earlier in split.earlier for file in earlier.files}
+        return ((file, file.name not in reused) for file in split.files)
+
+    unread = FileList.of(file for split in splits for file, is_new in marked(split) if is_new)
+    copies = iter(engine.reachable(with_fingerprints(unread)))
+    return [
+        replace(split, files=FileList.of(next(copies) if new else f for f, new in marked(split)))
+        for split in splits
+    ]
+
+
+def _cut(engine: Engine, step: CountTerms, splits: list[Split]) -> Iterator[Split]:
+    alone = {s.pack: next(iter(s.files)) for s in splits if s.files.count == 1 and not s.earlier}
+    columns, reading = document_columns(step.reading), step.reading
+    cut = cut_files(engine, step.workspace, [*alone.values()], reading, columns, step.part_bytes)
+    for split in splits:
+        if split.pack not in alone:
+            yield split
+        for number, span in enumerate(
+            spans := cut[alone[split.pack]] if split.pack in alone else []
+        ):
+            size = split.size // len(spans) + 1
+            yield replace(split, number=number, size=size, start=span.start, end=span.end)
+
+
+def _join_splits(key: str, pack: FileList, spans: list[Counted]) -> CountedPack:
     """A span numbers its rows and lines from 1, not knowing how many came before it."""
     parts, rejects = [], []
     rows = lines = 0
     for span in sorted(spans, key=lambda span: span.number):
         parts += [replace(part, rows_before=rows, lines_before=lines) for part in span.parts]
-        rejects += [Rejects(name, size, lines) for name, size in span.rejects.items()]
+        rejects += [Rejects(name, seal, lines) for name, seal in span.rejects.items()]
         rows += span.rows
         lines += span.lines
     rejected = sum(span.rejected for span in spans)
-    return CountedPack(key, parts, [file.key for file in pack], rejects, rejected, len(spans) == 1)
+    first, *others = (file.name for file in pack)
+    names = first, max(others, default=first)
+    return CountedPack(key, parts, pack, rejects, rejected, len(spans) == 1, names)

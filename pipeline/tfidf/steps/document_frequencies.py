@@ -13,7 +13,8 @@ from pipeline.core.arrays.batches import in_batches
 from pipeline.core.arrays.groups import column, partition, sum_by_key
 from pipeline.core.arrays.interner import intern, stable_hash
 from pipeline.core.step import Engine, Record, Reducer, Step
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.storage.seals import Files
+from pipeline.core.storage.workspace import Workspace
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts
 from pipeline.tfidf.steps.document_lengths import Lengths
 from pipeline.tfidf.steps.parts import Source, read_dictionaries, whole_documents
@@ -115,6 +116,6 @@ def sum_frequencies(
         sorted(name for each in receipts for name in each.vocabulary),
         sum(each.terms for each in receipts),
         max((each.largest_m for each in receipts), default=0),
-        {name: size for each in receipts for name, size in each.files.items()},
+        {name: seal for each in receipts for name, seal in each.files.items()},
         folder,
     )

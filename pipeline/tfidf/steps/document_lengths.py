@@ -13,12 +13,14 @@ from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, partition
 from pipeline.core.arrays.interner import intern, stable_hash
 from pipeline.core.step import Engine, Record, Reducer, Step
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.storage.seals import Files
+from pipeline.core.storage.workspace import Workspace
 from pipeline.errors import InputError
 from pipeline.inputs.cursor import Reject
 from pipeline.tfidf.steps.parts import Part, Source, read_blocks, whole_documents
 
-_DOCUMENTS_A_PARTITION = 1 << 20
+_PARTITION_BYTES = 48 << 20
+_ROW_BYTES = 40  # apart from the id
 _LENGTH_CLASSES = 64
 
 
@@ -115,7 +117,8 @@ def sum_lengths(
     engine: Engine, workspace: Workspace, folder: str, parts: list[Part], skip_repeats: bool
 ) -> Lengths:
     by_id = any(part.has_ids for part in parts)
-    partitions = sum(part.documents for part in parts) // _DOCUMENTS_A_PARTITION + 1
+    size = sum(part.documents * _ROW_BYTES + part.name_bytes * by_id for part in parts)
+    partitions = size // _PARTITION_BYTES + 1
     step = SumLengths(workspace, folder, partitions, by_id, len(parts) * (by_id and skip_repeats))
     receipts = engine.run(step, whole_documents(parts))
     repeat = min((each.first_repeat for each in receipts if each.first_repeat), default=None)
@@ -135,7 +138,7 @@ def sum_lengths(
         histogram=[sum(sizes) for sizes in zip(*(r.histogram for r in receipts), strict=True)],
         repeats=sum(each.repeats for each in receipts),
         dropped={part: name for each in receipts for part, name in each.dropped.items()},
-        files={name: size for each in receipts for name, size in each.files.items()},
+        files={name: seal for each in receipts for name, seal in each.files.items()},
     )
 
 

@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.arrays.strings import joined
+from pipeline.core.storage.seals import Files, Seal
+from pipeline.core.storage.workspace import Workspace
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.text.counts import Counts
 
@@ -46,15 +48,20 @@ class Block:
 @dataclass(frozen=True)
 class Part:
     file: str
-    size: int
+    seal: Seal
     documents: int
     terms: int  # summed over its blocks' dictionaries
     term_bytes: int
+    name_bytes: int
     has_ids: bool
     fragment: int | None
     # In the input file's earlier spans.
     rows_before: int = 0
     lines_before: int = 0
+
+    @property
+    def size(self) -> int:
+        return self.seal.size
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,13 @@ class Source:
     number: int
     part: Part
     dropped: str | None = None
+
+
+def name_bytes_of(places: Places, files: pa.Array) -> int:
+    """About how long all these documents' names are. Ids and paths may be longer than texts."""
+    ids = len(joined(places.ids)[0])
+    paths = np.diff(joined(files)[1])[places.files].sum() if places.ids.null_count else 0
+    return ids + int(paths)
 
 
 def whole_documents(
@@ -90,7 +104,7 @@ def write_parts(
         name = f"{prefix}-{number}.arrow"
         fragment, schema = block.fragment, _as_row(block).schema
         written: Files = {}
-        documents = terms = term_bytes = 0
+        documents = terms = term_bytes = name_bytes = 0
         has_ids = False
         with workspace.create(name, written) as file, pa.ipc.new_file(file, schema) as writer:
             while block and (row := _as_row(block)).schema == schema:
@@ -98,14 +112,15 @@ def write_parts(
                 documents += len(block.places)
                 terms += len(block.counts.terms)
                 term_bytes += block.counts.terms.nbytes
+                name_bytes += name_bytes_of(block.places, block.files)
                 has_ids |= block.places.ids.null_count < len(block.places)
                 block = row = None
                 yield None
                 block = next(source, None)
                 is_long = fragment is not None or (block and block.fragment is not None)
-                if is_long or file.tell() > part_bytes or terms > _MOST_TERMS:
+                if is_long or max(file.tell(), name_bytes) > part_bytes or terms > _MOST_TERMS:
                     break
-        yield Part(name, written[name], documents, terms, term_bytes, has_ids, fragment)
+        yield Part(name, written[name], documents, terms, term_bytes, name_bytes, has_ids, fragment)
         number += 1
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from pipeline.core.storage.codec import decode, encode
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.storage.seals import Files
+from pipeline.core.storage.workspace import Workspace
 from pipeline.inputs.cursor import Reject
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.storage.file_list import FileList
 from pipeline.core.storage.workspace import Workspace
 from pipeline.inputs.cursor import Reject
 from pipeline.tfidf.documents.places import Places
-from pipeline.tfidf.steps.parts import Block, Part, Source, read_blocks
+from pipeline.tfidf.steps.parts import Block, Part, Source, name_bytes_of, read_blocks
 from pipeline.tfidf.steps.rejects import read_rejects
 from pipeline.tfidf.text.counts import Counts
 
@@ -20,16 +21,16 @@ _BYTES_A_POSTING = 12
 
 @dataclass(frozen=True)
 class Earlier:
-    """An earlier run's pack, and the names of the files in it that have not changed."""
+    """An earlier run's pack, and those of its files that have not changed."""
 
-    files: list[str]
+    files: FileList
     parts: list[Part]
     rejects: list[str]
 
 
 def earlier_blocks(workspace: Workspace, earlier: Earlier, names: pa.Array) -> Iterator[Block]:
     """The unchanged files' documents, with the files numbered as in `names`."""
-    wanted = pa.array(earlier.files, pa.string())
+    wanted = pa.array([file.name for file in earlier.files], pa.string())
     for part in earlier.parts:
         for block in read_blocks(workspace, Source(0, part)):
             numbers = pc.if_else(pc.is_in(block.files, wanted), pc.index_in(block.files, names), -1)
@@ -42,7 +43,7 @@ def earlier_blocks(workspace: Workspace, earlier: Earlier, names: pa.Array) -> I
 
 def earlier_rejects(workspace: Workspace, packs: list[Earlier]) -> Iterator[Reject]:
     for earlier in packs:
-        files = set(earlier.files)
+        files = {file.name for file in earlier.files}
         for name in earlier.rejects:
             yield from (reject for reject in read_rejects(workspace, name) if reject.file in files)
 
@@ -54,7 +55,8 @@ def merge_in_file_order(streams: list[Iterator[Block]], block_bytes: int) -> Ite
         fragments = [block for block in blocks if block.fragment is not None]
         pending += [block for block in blocks if block.fragment is None]
         size = sum(len(block.counts.numbers) + 5 * len(block.places) for block in pending)
-        if pending and (fragments or size * _BYTES_A_POSTING > block_bytes // 2):
+        names = sum(name_bytes_of(block.places, block.files) for block in pending)
+        if pending and (fragments or size * _BYTES_A_POSTING + names > block_bytes // 2):
             yield _merged(pending)
             pending = []
         yield from fragments

@@ -32,7 +32,8 @@ class ScoreRows:
 
 def read_table(file: pa.NativeFile) -> pa.Table:
     with _intact():
-        return pq.ParquetFile(file).read(use_threads=False)
+        (table := pq.ParquetFile(file).read(use_threads=False)).validate(full=True)
+        return table
 
 
 def count_rows(file: pa.NativeFile) -> int:
@@ -47,12 +48,15 @@ def read_scores(file: pa.NativeFile, docs: pa.Array) -> Iterator[ScoreRows]:
     rows_of = Interner(len(docs))
     rows_of.add(docs)
     for group in range(parquet.num_row_groups):
-        yield _read_block(parquet, group, rows_of)
+        with _intact():
+            block = [_read_block(parquet, group, rows_of)]
+            if len(rows_of) != len(docs):
+                raise ValueError("its documents are not those of its run")
+        yield block.pop()  # so that it is not held while the next is read
 
 
 def _read_block(parquet: pq.ParquetFile, group: int, rows_of: Interner) -> ScoreRows:
-    with _intact():
-        table = parquet.read_row_group(group, use_threads=False)
+    table = parquet.read_row_group(group, use_threads=False)
     pa.default_memory_pool().release_unused()  # It would keep the last blocks' memory.
     names, terms = column(table, "doc"), column(table, "term")
     return ScoreRows(
@@ -68,7 +72,7 @@ def _read_block(parquet: pq.ParquetFile, group: int, rows_of: Interner) -> Score
 def _intact() -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowInvalid, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise StorageError(
             f"a result file cannot be read: {error}. Run the job again, with --force."
         ) from error

@@ -10,7 +10,8 @@ from pipeline.core.arrays.dtypes import Floats, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.step import Engine, Step
 from pipeline.core.storage.layout import part_name
-from pipeline.core.storage.workspace import Files, Workspace
+from pipeline.core.storage.seals import Files
+from pipeline.core.storage.workspace import Workspace
 from pipeline.tfidf.scoring.formulas import Numbers
 from pipeline.tfidf.scoring.highlights import (
     DOCUMENTS_SHOWN,
@@ -191,7 +192,7 @@ def score_corpus(
     ]
     receipts = sorted(engine.run(step, items), key=lambda receipt: receipt.number)
     return Scored(
-        {name: size for each in receipts for name, size in each.files.items()},
+        {name: seal for each in receipts for name, seal in each.files.items()},
         Highlights.merge([each.highlights for each in receipts]),
         sum(each.terms for each in receipts),
         sum(each.postings for each in receipts),

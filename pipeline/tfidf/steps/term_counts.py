@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from pipeline.core.step import Progress, Step
-from pipeline.core.storage.workspace import Files
+from pipeline.core.storage.file_list import FileList
+from pipeline.core.storage.seals import Files
 from pipeline.inputs.cursor import Cursor, NoDocumentError
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.spans import Span
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
 from pipeline.tfidf.documents.reader import read_documents
-from pipeline.tfidf.steps.parts import Block, Part, write_parts
+from pipeline.tfidf.steps.parts import Block, Part, name_bytes_of, write_parts
 from pipeline.tfidf.steps.rejects import RejectsWriter
 from pipeline.tfidf.steps.reuse import Earlier, earlier_blocks, earlier_rejects, merge_in_file_order
 from pipeline.tfidf.text.analyser import Analyser, analyser_for
@@ -32,8 +33,11 @@ class Split:
     pack: str
     number: int
     size: int
-    spans: list[Span]
+    path: str  # of its first file, for a cluster's error messages
+    files: FileList
     earlier: list[Earlier] = field(default_factory=list)
+    start: int = 0
+    end: int | None = None
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,14 @@ class CountTerms(Step[Split, Counted]):
         prefix = f"counts/{split.pack}-{split.number}"
         analyser = analyser_for(self.analysis)
         longest = max(self.block_bytes // expansion(analyser) // 8, 1)
-        names = pa.array([span.file.name for span in split.spans], pa.string())
-        reused = {name for earlier in split.earlier for name in earlier.files}
+        spans = [Span(file, split.start, split.end) for file in split.files]
+        names = pa.array([span.file.name for span in spans], pa.string())
+        reused = {file.name for earlier in split.earlier for file in earlier.files}
         with RejectsWriter(self.workspace, f"{prefix}.jsonl") as rejects:
             rejects.extend(earlier_rejects(self.workspace, split.earlier))
             cursors = [
                 Cursor(span, number, self.reading, min(_CHUNK_BYTES, longest), rejects.add)
-                for number, span in enumerate(split.spans)
+                for number, span in enumerate(spans)
                 if span.file.name not in reused
             ]
             counted = count_documents(
@@ -93,9 +98,12 @@ def count_documents(
 ) -> Iterator[Block]:
     tally = Tally(analyser, block_bytes)
     places: list[Places] = []
+    name_bytes = 0
 
     def finish_block() -> Iterator[Block]:
+        nonlocal name_bytes
         if places:
+            name_bytes = 0
             gathered = Places.concatenate(places)
             places.clear()
             yield Block(tally.take_counts(), gathered, files)
@@ -104,7 +112,8 @@ def count_documents(
         if isinstance(found, Documents):
             tally.add(found.texts)
             places.append(found.places)
-            if tally.is_full:
+            name_bytes += name_bytes_of(found.places, files)
+            if tally.is_full or name_bytes > block_bytes // 2:
                 yield from finish_block()
             continue
         yield from finish_block()

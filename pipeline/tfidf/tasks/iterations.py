@@ -37,7 +37,9 @@ class DocumentLengths(ScoringIteration):
     @on_engine
     def run(self, engine: Engine) -> Lengths:
         plan, parts = self.owner.plan, self.input().read().parts
-        return sum_lengths(engine, plan.workspace, self.output().folder, parts, plan.skip_repeats)
+        return sum_lengths(
+            engine, self.owner.workspace, self.output().folder, parts, plan.skip_repeats
+        )
 
 
 class DocumentFrequencies(ScoringIteration):
@@ -53,7 +55,7 @@ class DocumentFrequencies(ScoringIteration):
     def run(self, engine: Engine) -> Frequencies:
         plan, folder, (counts, lengths) = self.owner.plan, self.output().folder, self.results()
         return sum_frequencies(
-            engine, plan.workspace, folder, counts, lengths, plan.sizes.block_bytes
+            engine, self.owner.workspace, folder, counts, lengths, plan.sizes.block_bytes
         )
 
 
@@ -69,4 +71,4 @@ class Scores(ScoringIteration):
     @on_engine
     def run(self, engine: Engine) -> Scored:
         plan, key = self.owner.plan, self.output().key
-        return score_corpus(engine, plan.workspace, key, *plan.formulas, *self.results())
+        return score_corpus(engine, self.owner.workspace, key, *plan.formulas, *self.results())

@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.core.keys import key_of
 from pipeline.core.step import Engine
-from pipeline.core.storage.output import Publication
+from pipeline.core.storage.publishing import Publication
 from pipeline.core.tasks.iteration import ManifestTarget
 from pipeline.errors import UsageError
 from pipeline.inputs.reading import Reading, default_unit
@@ -37,7 +37,7 @@ class TFIDF(CorpusOptions, ScoringJob[CorpusPlan]):
     def count_terms(self, engine: Engine, output: ManifestTarget[CorpusCounts]) -> CorpusCounts:
         plan, files, reading = self.plan, self.files(), self._reading()
         sizes = plan.sizes.block_bytes, plan.sizes.split_for(files)
-        step = CountTerms(plan.workspace, reading, plan.analysis, *sizes)
+        step = CountTerms(self.workspace, reading, plan.analysis, *sizes)
         settings = key_of(output.recipe, reading, sizes)
         return count_corpus(engine, step, settings, plan.shown_input, files, output.earlier())
 
@@ -45,12 +45,8 @@ class TFIDF(CorpusOptions, ScoringJob[CorpusPlan]):
         return [publish_corpus]
 
     def publication(self) -> Publication:
-        outputs = [self.iteration(kind).output() for kind in (TermCounts, DocumentLengths, Scores)]
-        counts, lengths, scored = (output.read() for output in outputs)
-        plan = self.plan
-        return publish_corpus(
-            plan.workspace, plan.settings, counts, lengths, scored, outputs[2].folder
-        )
+        made = (self.iteration(k).output().read() for k in (TermCounts, DocumentLengths, Scores))
+        return publish_corpus(self.workspace, self.plan.settings, *made)
 
     def _reading(self) -> Reading:
         given, files, [source, *others] = self.plan.reading, self.files(), self.plan.sources

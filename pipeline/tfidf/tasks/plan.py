@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.core.keys import digest
+from pipeline.core.storage.layout import REJECTS, REPORT, STATS
 from pipeline.core.tasks.options import flag, given, read_text
 from pipeline.core.tasks.plan import Plan
 from pipeline.errors import UsageError
@@ -36,6 +37,7 @@ class ScoringPlan(Plan):
 
 class CorpusPlan(ScoringPlan):
     job = "tfidf"
+    names = (STATS, REPORT, REJECTS, "scores", "terms", "documents")
     sample = "corpus"
 
     def __init__(self, options: Any, paths: list[str] | None) -> None:

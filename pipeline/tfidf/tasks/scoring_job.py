@@ -1,12 +1,14 @@
 """What a job gives the four iterations, and how an iteration finds its job."""
 
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pipeline.core.step import Engine
-from pipeline.core.storage.input_file import InputFile
+from pipeline.core.storage.file_list import Input
+from pipeline.core.storage.readers import EVERYONE
 from pipeline.core.tasks.iteration import Iteration, ManifestTarget
 from pipeline.core.tasks.job import Job
-from pipeline.inputs.listing import list_sources
+from pipeline.inputs.listing import list_input
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts
 from pipeline.tfidf.tasks.options import CorpusOptions
 from pipeline.tfidf.tasks.plan import ScoringPlan
@@ -17,8 +19,10 @@ JobPlan = TypeVar("JobPlan", bound=ScoringPlan)
 class ScoringJob(Job[JobPlan], is_base=True):
     """The jobs differ in iteration 1, since each has its own documents and terms."""
 
-    def list_input(self) -> list[InputFile]:
-        return list_sources(self.plan.sources)
+    def list_input(self) -> Input:
+        plan = self.plan
+        found = list_input(plan.sources, [plan.out.root, plan.workspace.root.parent])
+        return replace(found, readers=EVERYONE) if plan.is_sample else found
 
     def before_counts(self) -> Any:
         """The tasks that iteration 1 requires."""

@@ -2,7 +2,7 @@
 
 import socket
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +46,10 @@ class HadoopEngine:
         self._workspace = workspace
         self._monitor = monitor
         self._settings = read_settings()
+        workspace.scratch().parent.make_private_folder()  # Hadoop chooses its own files' modes.
 
-    def reachable(self, files: list[InputFile]) -> list[InputFile]:
-        return upload(files, self._workspace)
+    def reachable(self, files: Iterable[InputFile]) -> Iterable[InputFile]:
+        return upload(list(files), self._workspace)
 
     def run(self, step: Step[Item, Receipt], items: Sequence[Item]) -> list[Receipt]:
         if not items:

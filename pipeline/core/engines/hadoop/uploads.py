@@ -3,9 +3,10 @@
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate, groupby
+
+from msgspec.structs import replace
 
 from pipeline.core.storage.input_file import InputFile, check_unchanged, open_input
 from pipeline.core.storage.local import Local
@@ -38,7 +39,7 @@ def _bundle(workspace: Workspace, files: list[InputFile]) -> list[InputFile]:
     target = workspace.scratch()
     address = InputFile.at(target.url, target.name, files[0].version).address
     copies = []
-    with target.create() as bundle:
+    with target.create(workspace.readers) as bundle:
         for file in files:
             start = bundle.tell()
             with open_input(file) as original:
