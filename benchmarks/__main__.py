@@ -83,7 +83,7 @@ class Races:
             self._show(f"english100.txt {' '.join(ours)}", cost, peers)
 
     def scale(self):
-        for name in ("english5000.txt", "vocabulary.txt"):
+        for name in ("english5000.txt", "vocabulary.txt", "million", "ids.jsonl", "sorted.parquet"):
             self._show(name, self._tfidf(name, repeats=1))
         self._show(
             "vocabulary.txt --unit file", self._tfidf("vocabulary.txt", "--unit", "file", repeats=1)
@@ -99,6 +99,8 @@ class Races:
         for name in ("access50.log", "hosts.log"):
             job = self._job("Services", "--logs", self._inputs[name])
             self._show(f"Services {name}", self._repeat(job, repeats=1))
+        job += ["--rules", self._inputs["rules.txt"]]
+        self._show("Services hosts.log --rules", self._repeat(job, repeats=1))
 
     def reruns(self):
         def three_changes(files, spare):

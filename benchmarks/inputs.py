@@ -73,6 +73,24 @@ class Inputs:
     def make_files(self, path):
         write_files(path, islice(self.lines("english.txt"), 100_000), lines_each=1)
 
+    def make_million(self, path):
+        write_files(path, (f"file {number} of a million\n" for number in range(10**6)), 1)
+
+    def make_ids(self, path):
+        """A million short texts, each with an id of 430 bytes."""
+        with path.open("w") as out:
+            for number in range(10**6):
+                text = f"text {number % 9999} of {number % 77}"
+                out.write(json.dumps({"id": f"{number:07}" * 61 + "end", "text": text}) + "\n")
+
+    def make_sorted(self, path):
+        """One row group, of which most is in the last rows."""
+        texts = sorted(self.lines("english.txt"), key=len)
+        pq.write_table(pa.table({"text": texts}), path)
+
+    def make_rules(self, path):
+        path.write_text("".join(f"/area{number}/{{id}}/things\n" for number in range(1000)))
+
     def make_fifty(self, path):
         write_files(path, [*self.lines("english.txt")] * 2, lines_each=15_000)
 

@@ -43,12 +43,10 @@ def test_using_the_results(tmp_path):
 
 def test_a_graph_of_ones_own(tmp_path):
     (tmp_path / "news.py").write_text("\n".join(blocks("docs/graphs.md", "python")))
-    lines = blocks("docs/graphs.md", "console")[0].splitlines(keepends=True)
-    commands = "".join(line.removeprefix("$ ") for line in lines if line.startswith("$ "))
-    assert run(tmp_path, "sh", "-ec", commands) == "".join(lines[commands.count("\n") :])
-    subclass = "PYTHONPATH=. luigi --module news Nightly --date 2027-02-01 --local-scheduler"
-    run(tmp_path, "sh", "-ec", f"rm -r articles; {subclass}")
-    assert "orchard" in run(tmp_path, "tfidf", "search", "output/tfidf", "apples")
+    for session in blocks("docs/graphs.md", "console"):
+        lines = session.splitlines(keepends=True)
+        commands = "".join(line.removeprefix("$ ") for line in lines if line.startswith("$ "))
+        assert run(tmp_path, "sh", "-ec", commands) == "".join(lines[commands.count("\n") :])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -45,7 +45,7 @@ def _stand_in(ingredient: object) -> object:
     if isinstance(ingredient, Settings):
         return sorted(ingredient.changed().items())
     if isinstance(ingredient, FunctionType):
-        return _code_key(ingredient.__module__)
+        return code_key(ingredient.__module__)
     return _file_key(ingredient) if isinstance(ingredient, Path) else ingredient
 
 
@@ -58,7 +58,7 @@ def modules_behind(module: str) -> set[str]:
 
 
 @cache
-def _code_key(module: str) -> str:
+def code_key(module: str) -> str:
     modules = modules_behind(module)
     packages = {name.rpartition(".")[0] for name in modules}
     templates = [key for package in packages for key in _templates(package)]

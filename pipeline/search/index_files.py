@@ -8,10 +8,7 @@ and `scores`. Documents are numbered from 0 within their shard.
 
 from dataclasses import dataclass
 
-import pyarrow as pa
-
-from pipeline.core.arrays.interner import stable_hash
-from pipeline.core.keys import digest
+from pipeline.core.keys import code_key, digest
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.seals import intact_files, of_right_size
 from pipeline.core.storage.snapshot import Snapshot
@@ -51,9 +48,9 @@ def lengths_file(part: int) -> str:
 
 
 def manifest_name(stats: Stats) -> str:
-    """An index of other files, in another format or by another hash function, is not found."""
-    hashes = stable_hash(pa.array(["a", "a term that is hashed in several pieces"])).tolist()
-    return f"index-{digest(INDEX_FORMAT, hashes, stats['files'])}.json"
+    """An index of other files, in another format or by other code, is not found."""
+    files, code = stats.get("checksums", stats["files"]), code_key(f"{__package__}.invert_scores")
+    return f"index-{digest(INDEX_FORMAT, code, files)}.json"
 
 
 def find_index(home: Location, stats: Stats, check: bool = False) -> Manifest[IndexLayout] | None:

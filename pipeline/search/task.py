@@ -29,10 +29,9 @@ class Index(CorpusOptions, Task):
     job = Reference("From Python: a TFIDF task to require and index, in place of its options")
 
     def requires(self) -> Any:
-        if self.job or given(self, *_CORPUS_OPTIONS):
-            return [self._tfidf]
-        with suppress(PipelineError):  # It waits for any job of this build that writes the results.
-            return tasks_in(build_memory().get(("job", self._tfidf.plan.out.root.url)))
+        with suppress(PipelineError):
+            has_job = self.job or given(self, *_CORPUS_OPTIONS) or self._scheduled_job()
+            return [self._tfidf] if has_job else []
         return []
 
     def output(self) -> Any:
@@ -46,7 +45,9 @@ class Index(CorpusOptions, Task):
         snapshot.folder.check_private()
         workspace = workspace_for(engine, OutputFolder(home), plan.work_dir)
         counts = f"{snapshot.stats['scores']:,} scores of {snapshot.stats['terms']:,} terms"
-        with TaskMonitor(self, command.is_running() and not self.quiet) as monitor:
+        with TaskMonitor(
+            self, command.is_running() and not self._job_of_options().quiet
+        ) as monitor:
             runner = start_engine(engine, workspace, self.cores or plan.cores, monitor)
             build_index(snapshot, home, runner, workspace, bool(self.force))
             monitor.finish(counts)
@@ -71,9 +72,29 @@ class Index(CorpusOptions, Task):
     @property
     def _tfidf(self) -> TFIDF:
         job = task_from(self.job) if isinstance(self.job, str) else self.job
-        clone = partial(self.clone, TFIDF, force=False)
-        found: TFIDF = job or once(call_memory(), ("job of", id(self)), clone)
+        found: TFIDF = job or self._scheduled_job() or self._job_of_options()
         return found
+
+    def _job_of_options(self) -> TFIDF:
+        clone = partial(self.clone, TFIDF, force=False, quiet=self.quiet or None)
+        job: TFIDF = once(call_memory(), ("job of", id(self)), clone)
+        return job
+
+    def _scheduled_job(self) -> TFIDF | None:
+        """One of this build that writes these results, and has the options that were given here."""
+
+        def find() -> TFIDF | None:
+            job = build_memory().get(("job", self._job_of_options().plan.out.root.url))
+            if not isinstance(job, TFIDF) or type(self).requires is not Index.requires:
+                return None
+            own = given(self.options(), *_CORPUS_OPTIONS)
+            return job if own == given(job.options(), *own) else None
+
+        return once(build_memory(), ("scheduled job", self.task_id), find)
+
+    def say(self, text: str) -> None:
+        if not self._job_of_options().quiet:
+            command.say(text)
 
     def _has_index(self) -> bool:
         jobs_are_done = all(job.is_done() for job in self.essentials())

@@ -4,6 +4,7 @@ import gzip
 import io
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -17,7 +18,6 @@ from pipeline.core.storage.hdfs_client import connect
 from pipeline.core.storage.input_file import check_unchanged
 from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
-from pipeline.inputs.listing import list_files
 from tests.cluster.helpers import contents, fill, text
 from tests.support.jobs import command, score
 
@@ -138,3 +138,25 @@ def test_a_folder_that_is_not_the_users_gets_one_clear_line(hdfs, tmp_path):
     assert (done.returncode, done.stderr.count("\n")) == (5, 1)
     assert "Permission denied: user=guest" in done.stderr
     assert "org.apache" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("input_mode", "umask", "expected"),
+    [(0o600, "022", 0o600), (0o640, "022", 0o640), (0o644, "077", 0o600), (0o644, "022", 0o644)],
+)
+def test_nothing_on_hdfs_is_more_readable_than_the_input_or_the_umask(
+    hdfs, tmp_path, input_mode, umask, expected
+):
+    corpus = fill(hdfs, {"a.txt": text(1)}) / "a.txt"
+    connect("").set_permission(corpus.path, input_mode)
+    site = shutil.copytree(os.environ["HADOOP_CONF_DIR"], tmp_path / "conf") / "hdfs-site.xml"
+    setting = f"<property><name>fs.permissions.umask-mode</name><value>{umask}</value></property>"
+    site.write_text(site.read_text().replace("</configuration>", f"{setting}</configuration>"))
+    out = hdfs / "out"
+    arguments = ["--corpus", corpus, "--out", out.url.replace(":///", ":/")]
+    done = command("Index", *arguments, cwd=tmp_path, env={"HADOOP_CONF_DIR": str(site.parent)})
+    assert done.returncode == 0, done.stderr
+    found = list(connect("").list_status(out.path, True))
+    data = [e for e in found if e.path.endswith((".json", ".html", ".arrow", ".parquet", "inputs"))]
+    assert {entry.permission for entry in data} == {expected}
+    assert not any(entry.permission & int(umask, 8) for entry in found)

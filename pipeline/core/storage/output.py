@@ -77,7 +77,7 @@ class OutputFolder:
         if (found := self.root.stat()) and found.kind != "folder":
             raise UsageError(f"--out {self.root} is a file. Name a folder.")
         if not self.check_private():
-            self._check_owner(job, names, is_sample)  # so that a refusal leaves no trace
+            self.check_owner(job, names, is_sample)  # so that a refusal leaves no trace
         with ExitStack() as stack:
             try:
                 stack.enter_context((self.private / "lock").lock())
@@ -86,7 +86,7 @@ class OutputFolder:
                     f"another run is already writing {self.root}. "
                     "Wait for it, or choose another --out."
                 ) from None
-            self._check_owner(job, names, is_sample)
+            self.check_owner(job, names, is_sample)
             if self.is_settled():
                 self._unfinished.write_bytes(b"")
             yield
@@ -127,7 +127,7 @@ class OutputFolder:
     def _has_parts(self, name: str) -> bool:
         return name in RESULT_FOLDERS and any(is_part(e.name) for e in (self.root / name).entries())
 
-    def _check_owner(self, job: str, names: Collection[str], is_sample: bool) -> None:
+    def check_owner(self, job: str, names: Collection[str], is_sample: bool) -> None:
         stats = read_stats(self.incoming / STATS) or self.stats()
         if stats and stats["job"] != job:
             raise UsageError(

@@ -1,9 +1,11 @@
 """What all our tasks share: their names, their options, and one way to fail."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from configparser import InterpolationError, InterpolationSyntaxError
 from contextlib import suppress
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any, Self, TypeVar, cast
 
@@ -42,6 +44,12 @@ class Task(luigi.Task):  # type: ignore[misc]
     def __init_subclass__(cls, is_base: bool = False, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         cls._visible_in_registry = vars(cls).get("_visible_in_registry", not is_base)
+        for name in (
+            name for name, value in vars(cls).items() if isinstance(value, luigi.Parameter)
+        ):
+            inherited = getattr(super(cls, cls), name, None)
+            if inspect.isfunction(inherited) or name in ("plan", "workspace"):
+                raise TypeError(f"{cls.__name__}.{name} hides a method of the job. Rename it.")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -135,24 +143,32 @@ class Task(luigi.Task):  # type: ignore[misc]
             _keep_percent_signs(section)
         given = {n: value for n, value in kwargs.items() if value is not None or n not in options}
         values = dict(super().get_param_values(params, args, given))
-        for section in sections[1:]:
+        has_option = luigi.configuration.get_config().has_option
+        for nearer, section in pairwise(sections):
+            options = {n: option for n, option in options.items() if not has_option(nearer, n)}
             for name in options.keys() - given.keys():
                 if values[name] is options[name].default:
                     values[name] = options[name].task_value(section, name)
         return list(values.items())
 
     def to_str_params(self, *args: Any, **kwargs: Any) -> dict[str, str]:
-        """Only the options that were given, so that the scheduler shows readable names."""
-        config = luigi.configuration.get_config()
+        """Only the options that were given, so that the scheduler shows readable names.
 
-        def is_default(name: str) -> bool:
-            option, value = getattr(type(self), name), self.param_kwargs[name]
-            if not isinstance(option, Option) or value is not option.default:
-                return False
-            return value is None or not any(config.has_option(s, name) for s in self.sections())
-
-        params = super().to_str_params(*args, **kwargs)
-        return {name: text for name, text in params.items() if not is_default(name)}
+        Paths are given in full, unless a user's task may have others that go by the same folder.
+        """
+        config, params = luigi.configuration.get_config(), super().to_str_params(*args, **kwargs)
+        is_alone = _is_ours(type(self)) and not tasks_in(list(self.param_kwargs.values()))
+        for name, value in self.param_kwargs.items():
+            if name not in params or not isinstance(option := getattr(type(self), name), Option):
+                continue
+            if value is None or (
+                value is option.default
+                and not any(config.has_option(s, name) for s in self.sections())
+            ):
+                del params[name]
+            elif is_alone:
+                params[name] = option.serialize(option.in_full(value))
+        return dict(params)
 
     def _get_param_visibilities(self) -> dict[str, int]:
         """An option that names a task with a hidden parameter is hidden too."""

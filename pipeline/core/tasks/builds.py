@@ -6,7 +6,8 @@ Worker, which is on the stack of every call to a task, in forked processes too.
 """
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -15,7 +16,7 @@ from weakref import WeakKeyDictionary
 from luigi.worker import Worker
 
 Value = TypeVar("Value")
-Memory = dict[Hashable, Any]
+Memory = MutableMapping[Hashable, Any]
 
 _builds: WeakKeyDictionary[Any, Memory] = WeakKeyDictionary()
 _call: ContextVar[Memory] = ContextVar("call")
@@ -45,7 +46,22 @@ def call_memory() -> Memory:
 
 def build_memory() -> Memory:
     """Outside a build, it lasts for one call."""
-    return _builds.setdefault(worker, {}) if (worker := current_worker()) else call_memory()
+    memory = _builds.setdefault(worker, {}) if (worker := current_worker()) else call_memory()
+    return ChainMap(call_memory(), memory) if is_glancing() else memory
+
+
+@contextmanager
+def glancing() -> Iterator[None]:
+    """While a job asks what it requires. As in Luigi, nobody then looks further up the graph."""
+    token = _call.set({"glancing": True})
+    try:
+        yield
+    finally:
+        _call.reset(token)
+
+
+def is_glancing() -> bool:
+    return "glancing" in call_memory()
 
 
 def once(memory: Memory, key: Hashable, find: Callable[[], Value]) -> Value:

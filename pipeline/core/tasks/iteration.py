@@ -68,7 +68,7 @@ class Iteration(Task, Generic[Owner], is_base=True):
 
     def process_resources(self) -> dict[str, int]:
         """The job's own, and one that keeps its iterations from meeting at the output's lock."""
-        return {**self.owner.process_resources(), f"job {digest(self.owner.task_id)}": 1}
+        return {**self.owner.process_resources(), f"job {digest(self.owner.task_id)[:8]}": 1}
 
     def job_of_options(self) -> Owner:
         """The job of an iteration that is run by its name."""
@@ -185,7 +185,7 @@ def on_engine(compute: Callable[[Kind, Engine], Outcome]) -> Callable[[Kind], No
         job, output, plan = task.owner, task.output(), task.owner.plan
         if is_first := not task.earlier_iterations():
             job.files()  # A missing input leaves no trace.
-        with job.holding_output():
+        with job.holding_output(is_last=task.job is None):
             if is_first:
                 job.fix_input()
             if job.is_published() or output.is_stored():
@@ -197,6 +197,6 @@ def on_engine(compute: Callable[[Kind, Engine], Outcome]) -> Callable[[Kind], No
                 job.workspace.save(output.name, Manifest(result.files, result, job.listing().stamp))
                 monitor.finish(result.describe())
         if task.job is None:
-            task.say(f"{monitor.label}: {result.describe()}\nManifest: {output}")
+            job.say(f"{monitor.label}: {result.describe()}\nManifest: {output}")
 
     return run

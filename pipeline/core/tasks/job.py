@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pipeline.core.keys import digest, key_of
 from pipeline.core.storage.file_list import FileList, Input, MissingInputError
+from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.layout import STATS
 from pipeline.core.storage.output import in_the_way
 from pipeline.core.storage.publishing import Publication, finish_swap, publish
@@ -22,11 +23,14 @@ from pipeline.core.tasks.builds import (
     build_memory,
     call_memory,
     current_worker,
+    glancing,
     is_fresh,
+    is_glancing,
     is_remade,
     once,
     one_call,
 )
+from pipeline.core.tasks.claims import holding, release
 from pipeline.core.tasks.listing import Listed, Listing
 from pipeline.core.tasks.plan import Plan
 from pipeline.core.tasks.progress import set_status
@@ -71,14 +75,29 @@ class Job(Task, Generic[JobPlan], is_base=True):
     @guarded
     def run(self) -> None:
         plan = self.plan
-        with self.holding_output():
+        if type(self).run is not Job.run:
+            self._catch_up()
+        with self.holding_output(is_last=True):
             summary = self.describe_no_work() if self.is_published() else self._publish()
+            run = self._run_key(self.listing().result.key)
+            listing.keep_upstream(plan, run, [task.task_id for task in self.upstream()])
             manifests = {task.output().name for task in self.iterations()}
             plan.workspace.keep_only({listing.listing_name(plan), *manifests})
             plan.out.settle(f"{key_of(*plan.chosen)} {uuid.uuid4().hex}")
         self.say(summary + command.how_to_watch())
 
+    def _catch_up(self) -> None:
+        """A subclass's `run`, or a task that it yielded, may have changed the input by now."""
+        if listing.input_key(self.plan, self._input()) != self.listing().result.key:
+            for task in self.iterations():
+                task.run()
+
+    def on_failure(self, exception: BaseException) -> str:
+        release(self.task_id)
+        return super().on_failure(exception)
+
     def _publish(self) -> str:
+        self.plan.out.check_owner(self.plan.job, self.plan.names, self.plan.is_sample)  # once more
         plan, results, listed = self.plan, self.publication(), self.listing().result
         run, left_out = self._run_key(listed.key), results.left_out
         left_out.include(listed.left_out)
@@ -129,9 +148,11 @@ class Job(Task, Generic[JobPlan], is_base=True):
         return [task for task in dict.fromkeys(named) if getattr(task, "owner", None) is not self]
 
     @contextmanager
-    def holding_output(self) -> Iterator[None]:
+    def holding_output(self, is_last: bool) -> Iterator[None]:
         plan = self.plan
-        with plan.out.claim(plan.job, plan.names, plan.is_sample):
+        with holding(
+            self.task_id, lambda: plan.out.claim(plan.job, plan.names, plan.is_sample), is_last
+        ):
             if (found := plan.workspace.root.stat()) and found.is_link:
                 raise in_the_way(plan.workspace.root)
             finish_swap(plan.out)  # if a crash cut one short
@@ -174,8 +195,9 @@ class Job(Task, Generic[JobPlan], is_base=True):
         return not is_remade(("listed", self.task_id))
 
     def is_published(self) -> bool:
-        """Whether the results are those of the stored listing."""
-        return not self.plan.force and self.plan.out.holds(self._run_key(self.listing().result.key))
+        """Whether the results are those of the stored listing. If forced, of this build too."""
+        is_wanted = not self.plan.force or self.has_results()
+        return is_wanted and self.plan.out.holds(self._run_key(self.listing().result.key))
 
     def has_results(self) -> bool:
         def is_current() -> bool:
@@ -235,12 +257,20 @@ class Job(Task, Generic[JobPlan], is_base=True):
         if not self._is_dated():
             return False
         try:
-            return listing.has_only_lost_input(self.plan, self.files())
+            present: Iterable[InputFile] = self.files()
         except MissingInputError as missing:
-            return listing.has_only_lost_input(self.plan, missing.present)
+            present = missing.present
+        if not listing.has_only_lost_input(self.plan, present):
+            return False
+        pending = (task.task_id for task in self._pending_upstream())
+        return not any(True for _ in present) or listing.was_required(self.plan, pending)
 
     def _pending_upstream(self) -> list[Any]:
-        return [task for task in self.upstream() if not task.complete()]
+        if is_glancing():
+            return []
+        upstream = self.upstream()
+        with glancing():
+            return [task for task in upstream if not task.complete()]
 
     def _current_input(self) -> str | None:
         """The key of the input as this build finds it. None if the run must not go by that."""

@@ -84,6 +84,18 @@ def has_only_lost_input(plan: Plan, present: Iterable[InputFile]) -> bool:
     return agrees and (not keys or _published_keys(plan) > keys)
 
 
+def keep_upstream(plan: Plan, run: str, task_ids: list[str]) -> None:
+    plan.out.of_run("upstream", run).write_bytes(encode(list(map(digest, task_ids))))
+
+
+def was_required(plan: Plan, task_ids: Iterable[str]) -> bool:
+    """Whether these tasks had all run before the results were made, as far as is known."""
+    with suppress(FileNotFoundError, ValueError):
+        record = plan.out.of_run("upstream", (plan.out.stats() or {})["run"]).read_bytes()
+        return decode(record, set[str]) >= set(map(digest, task_ids))
+    return True
+
+
 def describe_changes(plan: Plan, files: FileList) -> str:
     keys = _published_keys(plan)
     new = FileList.of(file for file in files if file.key not in keys)

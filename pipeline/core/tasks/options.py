@@ -53,7 +53,7 @@ class Option(luigi.Parameter, Generic[Value]):  # type: ignore[misc]
             raise refusal(name, text, str(wanted)) from None
 
     def as_text(self, value: object) -> str:
-        return "-".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+        return str(value)
 
     def parse(self, text: object) -> object:
         return None if text == _NOT_GIVEN else text
@@ -67,6 +67,10 @@ class Option(luigi.Parameter, Generic[Value]):  # type: ignore[misc]
     def serialize(self, value: object) -> str:
         return _NOT_GIVEN if value is None else self.as_text(value)
 
+    def in_full(self, value: object) -> object:
+        """The same value, for use in any folder."""
+        return value
+
     @classmethod
     def _parser_kwargs(cls, *names: Any) -> dict[str, Any]:
         # Luigi would take an empty value, such as an unset variable's, for no value at all.
@@ -79,7 +83,10 @@ class Text(Option[str]):
 
 
 class Path(Text):
-    """A path or URL, in which `{date}` stands for the task's date."""
+    """A path or URL, in which `{date}` stands for the task's date. A job's target is its folder."""
+
+    def as_text(self, value: object) -> str:
+        return str(getattr(value, "folder", value))
 
     def checked(self, name: str, value: object, date: datetime.date | None) -> str | None:
         path = super().checked(name, value, date)
@@ -89,12 +96,10 @@ class Path(Text):
             raise UsageError(f"{flag(name)} has {{date}} in it. Pass --date YYYY-MM-DD.")
         return re.sub(r"\{date(?::([^{}]*))?\}", lambda found: format(date, found[1] or ""), path)
 
-    def serialize(self, value: object) -> str:
-        """In full, so that it means the same to the scheduler, and in any other folder."""
-        text = super().serialize(value)
+    def in_full(self, value: object) -> object:
         with suppress(UsageError):
-            return locate(text).url if value is not None and text.strip() else text
-        return text
+            return locate(value).url if isinstance(value, str) and value.strip() else value
+        return value
 
 
 class Choice(Text):
@@ -164,6 +169,9 @@ class Range(Option[tuple[int, int]]):
     def __init__(self, description: str, limit: int) -> None:
         super().__init__(description)
         self._limit = limit
+
+    def as_text(self, value: object) -> str:
+        return "-".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
     def convert(self, text: str) -> tuple[int, int]:
         found = re.fullmatch(r"(\d{1,9})(?: ?[-,–] ?(\d{1,9}))?", text.strip())

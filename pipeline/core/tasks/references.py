@@ -1,13 +1,14 @@
 """Options whose value may be another task.
 
 Luigi passes a task on as text: to the scheduler, and when a `run` yields it. There such a value is
-`task://MODULE/FAMILY?NAME=VALUE&...`, with nothing in it that a shell expands between quotes.
+`task:MODULE FAMILY(NAME=VALUE, ...)`, with nothing in it that a shell expands between quotes.
 """
 
 import datetime
 import json
+import re
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import quote, unquote
 
 import luigi
 from luigi.target import FileSystemTarget
@@ -17,7 +18,7 @@ from luigi.task_register import TaskClassException, load_task
 from pipeline.core.tasks.options import Option, Path, flag
 from pipeline.errors import UsageError
 
-_SCHEME = "task://"
+_TASK = re.compile(r"task:([\w.]+) ([\w.]+)\((.*)\)")
 _PATH = Path("")
 
 
@@ -27,8 +28,11 @@ class Reference(Option[Any]):
     def as_text(self, value: Any) -> str:
         if not isinstance(value, luigi.Task):
             return str(value)
-        params = urlencode(value.to_str_params(), False, "/:,*{}", None, "surrogateescape", quote)
-        return f"{_SCHEME}{value.task_module}/{value.task_family}?{params}"
+        texts = value.to_str_params().items()
+        params = (
+            f"{name}={quote(text, '/:*{}+ ', errors='surrogateescape')}" for name, text in texts
+        )
+        return f"task:{value.task_module} {value.task_family}({', '.join(params)})"
 
     def normalize(self, value: Any) -> Any:
         return value
@@ -43,21 +47,22 @@ class Source(Reference):
     def normalize(self, value: Any) -> Any:
         if isinstance(value, list | tuple | dict):
             return tuple(map(self.normalize, flatten(value)))
-        return (
-            value if value is None or isinstance(value, luigi.Task | luigi.Target) else str(value)
-        )
+        if isinstance(value, luigi.Target):
+            return _path_of(value) or value
+        return value if value is None or isinstance(value, luigi.Task) else str(value)
 
     def parse(self, text: Any) -> Any:
         if isinstance(text, str) and text.startswith('["') and text.endswith('"]'):
             return tuple(map(self.parse, json.loads(text)))
-        return task_from(text) if str(text).startswith(_SCHEME) else super().parse(text)
+        return task_from(text) if _TASK.fullmatch(str(text)) else super().parse(text)
 
     def serialize(self, value: Any) -> str:
         if isinstance(value, tuple):
             return json.dumps(list(map(self.serialize, value)))
-        if isinstance(value, luigi.Target):
-            value = _path_of(value)
         return self.as_text(value) if isinstance(value, luigi.Task) else _PATH.serialize(value)
+
+    def in_full(self, value: Any) -> Any:
+        return tuple(map(self.in_full, value)) if isinstance(value, tuple) else _PATH.in_full(value)
 
     def checked(self, name: str, value: Any, date: datetime.date | None) -> list[str] | None:
         """The paths that it stands for."""
@@ -85,10 +90,13 @@ def tasks_in(value: object) -> list[Any]:
 
 
 def task_from(text: str) -> Any:
-    name, _, query = text.removeprefix(_SCHEME).partition("?")
-    module, _, family = name.partition("/")
+    if not (found := _TASK.fullmatch(text)):
+        raise UsageError(f"--job cannot be {text!r}. Copy it from the scheduler, or leave it out.")
+    module, family, params = found.groups()
+    pairs = (param.partition("=") for param in params.split(", ") if param)
     try:
-        return load_task(module, family, dict(parse_qsl(query, True, errors="surrogateescape")))
+        texts = {name: unquote(text, errors="surrogateescape") for name, _, text in pairs}
+        return load_task(module, family, texts)
     except (ImportError, ValueError, TaskClassException) as error:
         raise UsageError(
             f"cannot load {family} from the module {module}: {error}. "

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pipeline.core.storage.file_list import LeftOut
 from pipeline.core.storage.input_file import InputFile, fingerprint
 from pipeline.inputs.spans import Span
-from pipeline.inputs.streams import BrokenArchiveError, SpanReader
+from pipeline.inputs.streams import BrokenArchiveError, SpanReader, as_utf8, read_head
 
 _HEAD_BYTES = 64 << 10
 
@@ -29,14 +29,12 @@ def without_twins(files: list[InputFile]) -> tuple[list[InputFile], LeftOut]:
 
 def _twin_among(plain: InputFile, archive: InputFile) -> dict[str, str]:
     """Either may be unfinished, if it is being made from the other."""
-    head, size = b"", 0
+    head, size = read_head(plain, size=_HEAD_BYTES), 0
     with suppress(BrokenArchiveError):
-        for chunk in SpanReader(Span(archive), _HEAD_BYTES):
-            head, size = head or chunk, size + len(chunk)
-            if size == len(head):
-                own = next(iter(SpanReader(Span(plain), _HEAD_BYTES)), b"")
-                if own[: len(head)] != head[: len(own)]:
-                    return {}
+        for chunk in as_utf8(SpanReader(Span(archive), _HEAD_BYTES), "utf-8", at_start=True):
+            if not chunk.startswith(head[size : size + len(chunk)]):
+                return {}
+            size += len(chunk)
             if size > plain.size:
                 return {plain.name: "the beginning of the archive beside it, which is read"}
     if not size and archive.size:

@@ -22,8 +22,8 @@ class _Pattern(Text):
 
 
 class _LanguageOrPath(Path):
-    def serialize(self, value: object) -> str:
-        return str(value) if str(value).lower() in STOP_WORD_LANGUAGES else super().serialize(value)
+    def in_full(self, value: object) -> object:
+        return value if str(value).lower() in STOP_WORD_LANGUAGES else super().in_full(value)
 
 
 class CorpusOptions:

@@ -41,4 +41,4 @@ class ScoringIteration(CorpusOptions, Iteration[ScoringJob[ScoringPlan]], is_bas
     job_type: type  # TFIDF sets it, since that imports the iterations.
 
     def job_of_options(self) -> Any:
-        return self.clone(self.job_type)
+        return self.clone(self.job_type, force=self.force or None, quiet=self.quiet or None)

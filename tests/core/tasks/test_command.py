@@ -15,7 +15,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.jobs import BIN, COMMAND, REPOSITORY, Published, command
+from tests.support.jobs import BIN, COMMAND, REPOSITORY, Published, command, execute
 
 SLOW_TOKENIZER = """
 import pathlib, time
@@ -242,3 +242,26 @@ def test_check_complete_on_run(tmp_path, flag):
     (tmp_path / "luigi.cfg").write_text("[worker]\ncheck_complete_on_run = true\n")
     done = command("TFIDF", flag, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_no_control_code_in_a_files_name_reaches_the_terminal(tmp_path):
+    (tmp_path / "a\x1b[2J\n.txt").write_bytes(b"\xff")
+    failed = command("TFIDF", "--corpus", ".", "--out", "out", cwd=tmp_path)
+    assert re.fullmatch(r"error: .*a\\x1b\[2J .txt:1: .*\n", failed.stderr)
+    assert "o\\x1b[2J" in command("TFIDF", "--out", "o\x1b[2J", cwd=tmp_path).stdout
+
+
+def test_ctrl_c_while_the_libraries_load(tmp_path):
+    (tmp_path / "pyarrow.py").write_text("import os, time; os.kill(os.getpid(), 2); time.sleep(9)")
+    done = command("TFIDF", cwd=tmp_path, env={"PYTHONPATH": "."})
+    assert done.stderr == "error: stopped by SIGINT. Run the job again to resume.\n"
+    assert done.returncode == 130
+
+
+@pytest.mark.parametrize("words", ["luigi --module pipeline TFIDF", "tfidf search out bees"])
+def test_too_few_addresses(tmp_path, words):
+    done = execute("sh", "-c", f"ulimit -v 500000; {BIN}/{words}", cwd=tmp_path)
+    assert done.returncode == 1
+    assert re.fullmatch("error: `ulimit -v` allows only 488 MB.*\n", done.stderr)
+    advised = f"ulimit -d 1000000; {BIN}/luigi --module pipeline TFIDF --out out && {BIN}/{words}"
+    assert execute("sh", "-c", advised, cwd=tmp_path).returncode == 0

@@ -16,7 +16,7 @@ import pipeline
 from pipeline import TFIDF, Index, Scores, Services
 from pipeline.errors import UsageError
 from tests.services.support import SAMPLE, line
-from tests.support.jobs import Published, build
+from tests.support.jobs import Published, build, command
 
 DAY = datetime.date(2027, 1, 1)
 WORKERS = pytest.mark.parametrize("workers", [1, 3])
@@ -331,3 +331,84 @@ def test_an_iterations_manifest_can_be_opened_but_not_written():
         assert json.load(manifest)["result"]["documents"] == 1
     with pytest.raises(UsageError, match="mode 'r'"):
         task.output().open("w")
+
+
+class YieldingFirst(TFIDF):
+    def run(self):
+        yield Write("in/new.txt")
+        super().run()
+        yield Write("afterwards")
+
+
+@WORKERS
+@pytest.mark.parametrize("force", [False, True])
+def test_a_subclass_may_yield_a_task_that_adds_to_the_input(workers, force):
+    run(YieldingFirst(corpus="in", out="out", force=force), workers=workers)
+    assert docs() == ["new.txt", "old.txt"]
+
+
+def test_a_night_that_has_lost_input_still_runs_a_task_that_it_never_required():
+    class Night(TFIDF):
+        names = luigi.Parameter()
+
+        def requires(self):
+            return [Write(f"in/{name}") for name in self.names]
+
+    build(Night(DAY, names="ab", corpus="in", out="{date}"))
+    Path("in/b").unlink()
+    assert build(Night(DAY, names="ab", corpus="in", out="{date}")) == []
+    build(Night(DAY, names="abc", corpus="in", out="{date}"))
+    assert docs(str(DAY)) == ["a", "b", "c", "old.txt"]
+
+
+def test_a_night_may_require_the_night_before_however_many_there_were():
+    class Night(Services):
+        def requires(self):
+            return self.clone(date=self.date - datetime.timedelta(1))
+
+    logs = Write("a.log", line("/health"))
+    before = Services(DAY, logs=logs, out="{date}")
+    build(before)
+    tonight = Night(DAY + datetime.timedelta(1), logs=logs, out="{date}")
+    assert not tonight.complete()
+    build(Services(logs=logs, out="later", previous=before.output()))
+    assert Published("later").stats["requests"] == 1
+
+
+def test_an_index_takes_the_job_that_is_before_it_in_the_build():
+    job = Nightly(name="a", corpus="in", out="out", preset="bm25", force=True)
+    run(job, Index(corpus="in", out="out"), workers=2)
+    assert Published("out").stats["settings"]["preset"] == "bm25"
+    assert Index(out="out").complete()
+
+
+def test_no_other_run_gets_in_between_two_iterations():
+    codes = []
+
+    def interrupt(_):
+        codes.append(command("TFIDF", "--corpus", "in", "--out", "out", cwd=".").returncode)
+
+    Scores.event_handler(luigi.Event.SUCCESS)(interrupt)
+    try:
+        run(TFIDF(corpus="in", out="out"))
+    finally:
+        Scores.remove_event_handler(luigi.Event.SUCCESS, interrupt)
+    interrupt(None)
+    assert codes == [4, 0]
+
+
+def test_a_subclasses_own_section_wins(configure):
+    configure("TFIDF", force="true", quiet="true")
+    configure("Nightly", force="false")
+    assert (Nightly(name="a").force, Nightly(name="a").quiet) == (False, True)
+
+
+def test_paths_are_given_in_full_unless_a_users_task_may_have_others():
+    assert TFIDF(corpus="in").to_str_params()["corpus"] == str(Path("in").resolve())
+    assert TFIDF(corpus=Write("a")).to_str_params()["out"] == "output/tfidf"
+    assert Nightly(name="a", corpus="in").to_str_params()["corpus"] == "in"
+
+
+def test_a_parameter_may_not_hide_a_method():
+    with pytest.raises(TypeError, match="Rename"):
+        type("Clashing", (TFIDF,), {"files": luigi.Parameter(), "_visible_in_registry": False})
