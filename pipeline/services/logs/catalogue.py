@@ -1,7 +1,7 @@
 """From routes and the traffic that they took to the list of services."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,7 @@ from pipeline.core.arrays.groups import column, sum_by_key
 from pipeline.core.arrays.interner import intern
 from pipeline.services.logs import outcomes, traffic
 from pipeline.services.logs.traffic import Tallies
+from pipeline.services.routes.application import Routes
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.routes.model import Route
 from pipeline.services.service import UNMATCHED, UNMATCHED_NAME, Parameter, Service
@@ -22,18 +23,18 @@ CATCH_ALL = Route(UNMATCHED, UNMATCHED_NAME, "^.*$")
 class Catalogue:
     """Numbers the routes of all applications. Each one's catch-all comes just before its routes."""
 
-    def __init__(self, routes: Mapping[str, Sequence[Route]]) -> None:
+    def __init__(self, routes: Mapping[str, Routes]) -> None:
         self._routes = dict(sorted(routes.items()))
-        self._entries = [
-            (name, route) for name, own in self._routes.items() for route in (CATCH_ALL, *own)
-        ]
         sizes = np.array([len(own) + 1 for own in self._routes.values()])
-        self._first = dict(zip(self._routes, np.cumsum(sizes) - sizes + 1, strict=True))
-        self._templates = pa.array([route.template for _, route in self._entries])
+        self._catch_alls = np.cumsum(sizes) - sizes
+        self._first = dict(zip(self._routes, self._catch_alls + 1, strict=True))
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher({name: [r.regex for r in own] for name, own in self._routes.items()})
+        return Matcher(
+            {name: [route.regex for route in own.learnt] for name, own in self._routes.items()},
+            {name: own.declared.regexes for name, own in self._routes.items()},
+        )
 
     def assign(self, rows: pa.Table) -> tuple[pa.Table, pa.Table]:
         """The assignments of some traffic, and its usage of each route.
@@ -46,24 +47,32 @@ class Catalogue:
             positions = positions[origins]
         names, name_of = intern(column(rows, "application"))
         numbers = np.array([self._first[name] for name in names.to_pylist()])[name_of] + positions
+        # Most numbers may be those of rules that an application never uses.
+        encoded = pa.array(numbers).dictionary_encode()
+        used, used_of = encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
+        templates, template_of = intern(self._templates(used))
 
         tallies = Tallies.of(rows)
         assignments = pa.table(
             {
                 "application": pa.DictionaryArray.from_arrays(name_of, names),
                 "url": rows["url"],
-                "template": _used(numbers, self._templates),
+                "template": pa.DictionaryArray.from_arrays(template_of[used_of], templates),
                 "requests": np.add.reduceat(tallies.counts, tallies.starts()),
             }
         )
-        return assignments, _usage(tallies.regroup(numbers), np.bincount(numbers))
+        return assignments, _usage(used, tallies.regroup(used_of), np.bincount(used_of))
 
     def services(self, usage: pa.Table) -> dict[int, Service]:
         """The routes in merged `usage`, by their numbers."""
         owners, codes, counts, urls = (each.to_numpy() for each in usage.columns)
         services = {}
-        for start, end in pairwise(outcomes.run_bounds(owners)):
-            application, route = self._entries[owners[start]]
+        bounds = outcomes.run_bounds(owners)
+        listed = lru_cache(maxsize=1)(lambda name: [*self._routes[name], CATCH_ALL])
+        for (start, end), (application, place) in zip(
+            pairwise(bounds), self._places(owners[bounds[:-1]]), strict=True
+        ):
+            route = listed(application)[place]
             services[int(owners[start])] = Service(
                 application=application,
                 template=route.template,
@@ -79,23 +88,29 @@ class Catalogue:
             )
         return services
 
+    def _places(self, numbers: Int64s) -> Iterator[tuple[str, int]]:
+        """Each route's application, and its place there: -1 for the catch-all."""
+        names = list(self._routes)
+        owners = np.searchsorted(self._catch_alls, numbers, side="right") - 1
+        places = numbers - self._catch_alls[owners] - 1
+        return zip((names[owner] for owner in owners.tolist()), places.tolist(), strict=True)
+
+    def _templates(self, numbers: Int64s) -> pa.Array:
+        return pa.array(
+            UNMATCHED if place < 0 else self._routes[application].template(place)
+            for application, place in self._places(numbers)
+        )
+
 
 def merge_usage(usage: pa.Table) -> pa.Table:
     owners, codes, counts, urls = (each.to_numpy() for each in usage.columns)
-    size = owners.max() + 1
-    merged = Tallies(owners, codes, counts).regroup(np.arange(size))
-    return _usage(merged, sum_by_key(owners, urls, size))
+    used, used_of = np.unique(owners, return_inverse=True)
+    merged = Tallies(used_of, codes, counts).regroup(np.arange(len(used)))
+    return _usage(used, merged, sum_by_key(used_of.astype(np.int32), urls, len(used)))
 
 
-def _usage(tallies: Tallies, urls_by_route: Int64s) -> pa.Table:
-    """Tallies by route. The first row of each route also has its number of URLs."""
+def _usage(numbers: Int64s, tallies: Tallies, urls_by_route: Int64s) -> pa.Table:
+    """Tallies by route, from places in `numbers`. A route's first row has its number of URLs."""
     urls, starts = np.zeros(len(tallies.owners), np.int64), tallies.starts()
     urls[starts] = urls_by_route[tallies.owners[starts]]
-    return pa.table({**tallies._asdict(), "urls": urls})
-
-
-def _used(numbers: Int64s, templates: pa.Array) -> pa.Array:
-    """Parquet stores a dictionary whole, so it should hold each used template once."""
-    encoded = pa.array(numbers).dictionary_encode()
-    distinct, places = intern(templates.take(encoded.dictionary))
-    return pa.DictionaryArray.from_arrays(places[encoded.indices.to_numpy()], distinct)
+    return pa.table({**tallies._replace(owners=numbers[tallies.owners])._asdict(), "urls": urls})

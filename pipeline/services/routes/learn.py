@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from pipeline.services.routes.application import Routes
 from pipeline.services.routes.delimiters import SESSION
 from pipeline.services.routes.drafts import Draft, drafts_of
 from pipeline.services.routes.judge import Judge, grow_tree, load_judge
 from pipeline.services.routes.lexicon import Lexicon
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.routes.model import Method, Parameter, Route
-from pipeline.services.routes.naming import distinct_names, parameter_name, service_name
+from pipeline.services.routes.naming import parameter_name, service_name
 from pipeline.services.routes.noise import real_rows
 from pipeline.services.routes.patterns import ANY_CHOICE, Piece, Slot, regex_of, template_of
 from pipeline.services.routes.queries import query_routes
 from pipeline.services.routes.reasons import UNLISTED_CHOICE
-from pipeline.services.routes.rules import declared_routes
 from pipeline.services.routes.shapes import shapes_of
 from pipeline.services.routes.threshold import tree_by_score
 
@@ -46,15 +46,15 @@ def learn_routes(
     method: Method = "evidence",
     rules: Sequence[str] = (),
     judge: Judge | None = None,
-) -> list[Route]:
-    """One application's routes, in the order in which their regexes must be tried.
+) -> Routes:
+    """One application's routes.
 
     `scores` has the term, count and score of its parts; the method "tfidf" needs it.
     `judge` replaces the packaged model.
     """
     rows = real_rows(summary)
     has_sessions = any(";" in row.url and SESSION.search(row.url.partition("?")[0]) for row in rows)
-    routes = list(declared_routes(tuple(rules), delimiter, has_sessions))
+    learnt: list[Route] = []
     if rows:
         judge = judge or load_judge()
         shapes = shapes_of(rows, delimiter, judge.lexicon, mask_values=method != "tfidf")
@@ -66,11 +66,9 @@ def learn_routes(
         drafts = list(drafts_of(tree, delimiter))
         is_alone = len(drafts) <= _FEW_PATHS
         for draft in drafts:
-            routes += _routes_of(draft, is_alone, has_sessions, judge.lexicon)
-    if rules:
-        routes = _without_overruled(routes, [row.url for row in rows])
-    names = distinct_names([route.name for route in routes], [route.template for route in routes])
-    return [replace(route, name=name) for route, name in zip(routes, names, strict=True)]
+            learnt += _routes_of(draft, is_alone, has_sessions, judge.lexicon)
+    routes = Routes(tuple(rules), delimiter, has_sessions, learnt)
+    return _without_overruled(routes, [row.url for row in rows]) if rules else routes
 
 
 def _routes_of(
@@ -105,9 +103,11 @@ def _routes_of(
         )
 
 
-def _without_overruled(routes: list[Route], urls: list[str]) -> list[Route]:
+def _without_overruled(routes: Routes, urls: list[str]) -> Routes:
     """Drop the learnt routes whose URLs all go to declared ones."""
-    matcher = Matcher({"": [route.regex for route in routes]})
+    declared = routes.declared.regexes
+    matcher = Matcher({"": [route.regex for route in routes.learnt]}, {"": declared})
     places, _ = matcher.assign(pa.array([""] * len(urls), pa.string()), pa.array(urls, pa.string()))
     used = set(places.tolist())
-    return [route for place, route in enumerate(routes) if route.declared or place in used]
+    numbered = enumerate(routes.learnt, len(declared))
+    return replace(routes, learnt=[route for place, route in numbered if place in used])

@@ -7,8 +7,9 @@ states advance together, so no URL can make it backtrack.
 import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -31,23 +32,30 @@ _NONE = np.iinfo(np.int32).max
 
 
 class Matcher:
-    """Finds the first regex of its application that each URL matches."""
+    """Finds the first regex of its application that each URL matches.
 
-    def __init__(self, regexes: Mapping[str, Sequence[str]]) -> None:
+    An application's `declared` regexes come before its own. Equal lists of them are compiled once.
+    """
+
+    def __init__(
+        self,
+        regexes: Mapping[str, Sequence[str]],
+        declared: Mapping[str, tuple[str, ...]] | None = None,
+    ) -> None:
         self._applications = pa.array(list(regexes), pa.string())
-        self._whole = _Automaton(list(regexes.values()))
-        halves = [[_halves(regex) for regex in own] for own in regexes.values()]
-        keys: set[str] = set()
-        for application, own in enumerate(halves):
-            first: dict[str, int] = {}
-            for place, (path, query) in enumerate(own):
-                group = first.setdefault(path, place)
-                keys.update(f"{application} {group} {key}" for key in _QUERY_KEY.findall(query))
-        # "application route key" for each key that chooses among the routes of one path.
-        self._keys = pa.array(sorted(keys), pa.string())
-        self._paths = _Automaton(
-            [[path for path, _ in own] if any(query for _, query in own) else [] for own in halves]
+        lists: dict[tuple[str, ...], int] = {}
+        earlier = [declared[name] if declared else () for name in regexes]
+        numbers = [lists.setdefault(each, len(lists)) for each in earlier]
+        self._declared = _declared_lists(tuple(lists))
+        self._own = _Lists(
+            list(regexes.values()), [self._declared.paths_of[number] for number in numbers]
         )
+        # The last of each is for no application.
+        self._list_of = np.array([*numbers, -1], np.int32)
+        self._own_start = np.array([*map(len, earlier), 0], np.int32)
+        self._catch_alls = self._own_start + [
+            own.index("^.*$") if "^.*$" in own else len(own) for own in [*regexes.values(), []]
+        ]
 
     def assign(self, applications: pa.Array, urls: pa.Array) -> tuple[Int32s, pa.Array]:
         """Each URL's place in its application's list, or -1; and the URL as it is reported."""
@@ -58,20 +66,74 @@ class Matcher:
         roots = known.to_numpy()[encoded.indices.to_numpy()]
 
         def chooses(paths: pa.Array, owners: np.ndarray, pairs: pa.Array) -> Bools:
-            groups = self._paths.run(roots[owners], paths.take(owners))
-            labels = [pa.array(numbers).cast(pa.string()) for numbers in (roots[owners], groups)]
+            own, shared = roots[owners], self._list_of[roots[owners]]
+            groups = self._first(self._declared.paths, self._own.paths, own, paths.take(owners))
             keys = pc.list_element(pc.split_pattern(pairs, "=", max_splits=1), 0)
-            return flags(pc.is_in(pc.binary_join_element_wise(*labels, keys, " "), self._keys))
+            return self._own.choose(own, groups, keys) | self._declared.choose(shared, groups, keys)
 
         reported = filter_queries(trim_queries(urls.cast(pa.string())), chooses)
-        places = self._whole.run(roots, reported)
+        wholes = self._declared.whole, self._own.whole
+        places = self._first(*wholes, roots, reported)
         # A choice that was never learnt belongs to the bare path, and its value is not kept.
-        unlearnt = (places == -1) | self._whole.is_catch_all(roots, places)
-        if len(self._keys) and unlearnt.any():
+        unlearnt = (places == -1) | (places == self._catch_alls[roots])
+        if (len(self._own.keys) or len(self._declared.keys)) and unlearnt.any():
             bare = pc.replace_substring_regex(reported.filter(unlearnt), r"\?.*", "")
-            places[unlearnt] = self._whole.run(roots[unlearnt], bare)
+            places[unlearnt] = self._first(*wholes, roots[unlearnt], bare)
             reported = pc.replace_with_mask(reported, pa.array(unlearnt), bare)
         return places, reported
+
+    def _first(
+        self, declared: "_Automaton", own: "_Automaton", roots: Int32s, urls: pa.Array
+    ) -> Int32s:
+        places = own.run(roots, urls)
+        if not self._own_start.any():
+            return places
+        earlier = declared.run(self._list_of[roots], urls)
+        is_own = (earlier < 0) & (places >= 0)
+        return np.where(is_own, places + self._own_start[roots], earlier)
+
+
+class _Paths(NamedTuple):
+    """Of one list: its length, and the place of the first regex for each path."""
+
+    size: int
+    firsts: dict[str, int]
+
+
+class _Lists:
+    """Lists of regexes, compiled whole and as paths alone. Each may go on from an `earlier` one."""
+
+    def __init__(
+        self, lists: Sequence[Sequence[str]], earlier: Sequence[_Paths] | None = None
+    ) -> None:
+        self.whole = _Automaton(lists)
+        halves = [[_halves(regex) for regex in own] for own in lists]
+        self.paths_of = [_Paths(len(own), {}) for own in lists]
+        keys: set[str] = set()
+        for number, own in enumerate(halves):
+            start, known = earlier[number] if earlier else (0, {})
+            firsts = self.paths_of[number].firsts
+            for place, (path, query) in enumerate(own, start):
+                group = known.get(path, firsts.setdefault(path, place))
+                keys.update(f"{number} {group} {key}" for key in _QUERY_KEY.findall(query))
+        # "list route key" for each key that chooses among the routes of one path.
+        self.keys = pa.array(sorted(keys), pa.string())
+        # Only queries need the paths, but those may be the queries of a later list.
+        self.paths = _Automaton(
+            [
+                [path for path, _ in own] if not earlier or any(query for _, query in own) else []
+                for own in halves
+            ]
+        )
+
+    def choose(self, lists: Int32s, groups: Int32s, keys: pa.Array) -> Bools:
+        if not len(self.keys):
+            return np.zeros(len(keys), bool)
+        labels = [pa.array(numbers).cast(pa.string()) for numbers in (lists, groups)]
+        return flags(pc.is_in(pc.binary_join_element_wise(*labels, keys, " "), self.keys))
+
+
+_declared_lists = lru_cache(maxsize=32)(_Lists)
 
 
 def _halves(regex: str) -> tuple[str, str]:
@@ -90,15 +152,12 @@ class _Automaton:
 
     def __init__(self, regexes: Sequence[Sequence[str]]) -> None:
         self._classes: dict[str, int] = {}
-        self._catch_alls = np.full(len(regexes) + 1, -2, np.int32)
         self._roots = np.full(len(regexes) + 1, -1, np.int32)  # The last is for no application.
         # Each trie is packed as soon as it is built, since a dict for each state is far larger.
         sizes, labels, targets, loops, accepts = packed = [array("i") for _ in range(5)]
         self._largest = 1
         for application, own in enumerate(regexes):
             accepted = self._build_trie(own)
-            if "^.*$" in own:
-                self._catch_alls[application] = own.index("^.*$")
             self._roots[application] = root = len(sizes)
             states = range(len(self._edges))
             sizes.extend(map(len, self._edges))
@@ -133,10 +192,6 @@ class _Automaton:
         roots = self._roots[applications]
         _run(data, offsets, len(urls), roots, *self._tables, live, 2 * self._largest, places)
         return places
-
-    def is_catch_all(self, roots: Int32s, places: Int32s) -> Bools:
-        found: Bools = self._catch_alls[roots] == places
-        return found
 
     def _follow(self, starts: list[int], tokens: Iterator[re.Match[str]]) -> tuple[list[int], str]:
         """Add the tokens up to the end of a group; give the states reached, and its closing."""

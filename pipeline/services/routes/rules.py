@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -105,7 +104,6 @@ def _bases(document: Any, item: Any) -> list[str]:
     return [base.rstrip("/") for base in bases or [document.get("basePath", "")]]
 
 
-@lru_cache(maxsize=32)
 def declared_routes(templates: Sequence[str], delimiter: str, has_sessions: bool) -> list[Route]:
     """A route for each template. Of two that fit a URL, the one that is literal sooner is first."""
     routes: dict[str, tuple[list[int], bool, list[int], Route]] = {}

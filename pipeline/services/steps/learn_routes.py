@@ -1,7 +1,7 @@
 """Map only: each application's routes, from its sample of URLs and the scores of their parts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -15,8 +15,9 @@ from pipeline.core.step import Engine, Step
 from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
+from pipeline.services.routes.application import Routes
 from pipeline.services.routes.learn import learn_routes
-from pipeline.services.routes.model import MAX_SCORED_PARTS, Method, Route
+from pipeline.services.routes.model import MAX_SCORED_PARTS, Method
 from pipeline.services.steps.distinct_urls import runs_of
 from pipeline.tfidf.steps.score_files import SCORES_SCHEMA
 
@@ -31,6 +32,12 @@ class Learnt:
 
     def describe(self) -> str:
         return f"{self.routes:,} routes"
+
+
+@dataclass(frozen=True)
+class _RouteFile:
+    rules: tuple[str, ...]
+    routes: dict[str, Routes]  # each without the rules, which would repeat for every application
 
 
 @dataclass(frozen=True)
@@ -57,16 +64,18 @@ class Learn(Step[Applications, Learnt]):
             return
         scores = self._best_scores(list(samples)) if self.method == "tfidf" else {}
         no_scores = SCORES_SCHEMA.empty_table()
+        rules = tuple(self.rules)
         routes = {
             name: learn_routes(
-                own, self.delimiters[name], scores.get(name, no_scores), self.method, self.rules
+                own, self.delimiters[name], scores.get(name, no_scores), self.method, rules
             )
             for name, own in samples.items()
         }
+        without_rules = {name: replace(own, rules=()) for name, own in routes.items()}
         written: Files = {}
         name = f"{self.folder}/{item.file.rpartition('/')[2]}-{item.number}.json"
         with self.workspace.create(name, written) as out:
-            out.write(encode(routes))
+            out.write(encode(_RouteFile(rules, without_rules)))
         yield Learnt(sum(map(len, routes.values())), written)
 
     def size_of(self, item: Applications) -> int:
@@ -105,6 +114,10 @@ def learn(engine: Engine, step: Learn, samples: Files) -> Learnt:
     return Learnt(sum(each.routes for each in receipts), dict(files))
 
 
-def read_routes(workspace: Workspace, names: list[str]) -> dict[str, list[Route]]:
-    files = (decode((workspace.root / name).read_bytes(), dict[str, list[Route]]) for name in names)
-    return {application: own for routes in files for application, own in routes.items()}
+def read_routes(workspace: Workspace, names: list[str]) -> dict[str, Routes]:
+    files = (decode((workspace.root / name).read_bytes(), _RouteFile) for name in names)
+    return {
+        application: replace(own, rules=file.rules)
+        for file in files
+        for application, own in file.routes.items()
+    }

@@ -38,7 +38,7 @@ def assign(found, urls):
 
 def learn(urls, missing=(), served=0, **options):
     summary = summarise(table(urls, missing, served))
-    found = learn_routes(summary, find_delimiter(summary), **options)
+    found = list(learn_routes(summary, find_delimiter(summary), **options))
     assign(found, [*urls, *missing])
     return found
 
