@@ -63,17 +63,16 @@ class Catalogue:
         )
         return assignments, _usage(used, tallies.regroup(used_of), np.bincount(used_of))
 
-    def services(self, usage: pa.Table) -> dict[int, Service]:
-        """The routes in merged `usage`, by their numbers."""
+    def services(self, usage: pa.Table) -> Iterator[tuple[int, Service]]:
+        """The routes in merged `usage`, with their numbers."""
         owners, codes, counts, urls = (each.to_numpy() for each in usage.columns)
-        services = {}
         bounds = outcomes.run_bounds(owners)
         listed = lru_cache(maxsize=1)(lambda name: [*self._routes[name], CATCH_ALL])
         for (start, end), (application, place) in zip(
             pairwise(bounds), self._places(owners[bounds[:-1]]), strict=True
         ):
             route = listed(application)[place]
-            services[int(owners[start])] = Service(
+            service = Service(
                 application=application,
                 template=route.template,
                 name=route.name,
@@ -86,7 +85,7 @@ class Catalogue:
                 declared=route.declared,
                 catch_all=route is CATCH_ALL,
             )
-        return services
+            yield int(owners[start]), service
 
     def _places(self, numbers: Int64s) -> Iterator[tuple[str, int]]:
         """Each route's application, and its place there: -1 for the catch-all."""

@@ -166,7 +166,7 @@ class _Automaton:
             loops.extend(self._loops.get(state, -1) for state in states)
             accepts.extend(accepted.get(state, _NONE) for state in states)
             self._largest = max(self._largest, len(states))
-        arrays = [np.array(values, np.int32) for values in packed]
+        arrays = [np.frombuffer(values, np.int32) for values in packed]
         members = np.array([_members(pattern) for pattern in self._classes], np.uint8)
         self._tables: tuple[Any, Any, Any, Any, Any, Any] = (
             offsets_of(arrays[0]), arrays[1], arrays[2], arrays[3], members, arrays[4],

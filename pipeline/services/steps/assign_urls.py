@@ -57,8 +57,9 @@ class Assign(Step[UrlFile, Assigned]):
     def reduce(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Assigned]:
         services = self._catalogue.services(fold(merge_usage, tables, _HELD_USAGE_BYTES))
         written: Files = {}
-        with self.workspace.create(f"{assigned_folder(self.key)}/{number}.json", written) as file:
-            file.write(encode(services))
+        with self.workspace.create(f"{assigned_folder(self.key)}/{number}.jsonl", written) as file:
+            for numbered in services:
+                file.write(encode(numbered) + b"\n")
         yield Assigned(0, written)
 
     def reducers(self) -> Sequence[Reducer]:
@@ -89,6 +90,7 @@ def read_services(workspace: Workspace, assigned: Assigned) -> list[Service]:
     """In the order to try them: each application's routes, and then the catch-alls."""
     numbered: dict[int, Service] = {}
     for name in assigned.files:
-        if name.endswith(".json"):
-            numbered |= decode((workspace.root / name).read_bytes(), dict[int, Service])
+        if name.endswith(".jsonl"):
+            lines = (workspace.root / name).read_bytes().splitlines()
+            numbered.update(decode(line, tuple[int, Service]) for line in lines)
     return [numbered[n] for n in sorted(numbered, key=lambda n: (numbered[n]["catch_all"], n))]

@@ -17,7 +17,7 @@ from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.routes.application import Routes
 from pipeline.services.routes.learn import learn_routes
-from pipeline.services.routes.model import MAX_SCORED_PARTS, Method
+from pipeline.services.routes.model import MAX_SCORED_PARTS, Method, Route
 from pipeline.services.steps.distinct_urls import runs_of
 from pipeline.tfidf.steps.score_files import SCORES_SCHEMA
 
@@ -116,8 +116,11 @@ def learn(engine: Engine, step: Learn, samples: Files) -> Learnt:
 
 def read_routes(workspace: Workspace, names: list[str]) -> dict[str, Routes]:
     files = (decode((workspace.root / name).read_bytes(), _RouteFile) for name in names)
+    held: dict[Route, Route] = {}  # Hosts that run the same program have the same routes.
     return {
-        application: replace(own, rules=file.rules)
+        application: replace(
+            own, rules=file.rules, learnt=[held.setdefault(r, r) for r in own.learnt]
+        )
         for file in files
         for application, own in file.routes.items()
     }

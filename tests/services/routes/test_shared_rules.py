@@ -64,7 +64,7 @@ def test_memory_does_not_grow_with_rules_times_hosts():
                 {f"h{n}.test": Routes(rules, "/", False, own) for n in range(size)}
             )
             services = catalogue.services(merge_usage(catalogue.assign(rows)[1]))
-            assert {service["template"] for service in services.values()} == set(rules)
+            assert {service["template"] for _, service in services} == set(rules)
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
