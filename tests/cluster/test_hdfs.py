@@ -18,6 +18,7 @@ from pipeline.core.storage.hdfs_client import connect
 from pipeline.core.storage.input_file import check_unchanged
 from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
+from pipeline.inputs.listing import list_input
 from tests.cluster.helpers import contents, fill, text
 from tests.support.jobs import command, score
 
@@ -126,7 +127,7 @@ def test_a_lock_whose_holder_died_elsewhere_is_free_when_its_lease_ends(hdfs, tm
 
 
 def test_a_larger_file_in_the_place_of_one_being_read_is_not_taken_for_growth(hdfs):
-    (listed,) = list_files(fill(hdfs, {"a.txt": b"first\n"}))
+    (listed,) = list_input([fill(hdfs, {"a.txt": b"first\n"})], [hdfs]).files
     fill(hdfs, {"a.txt": b"another, longer\n"})
     with pytest.raises(InputError, match="changed while it was being read"):
         check_unchanged(listed)
