@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 from pipeline.inputs.columns import Column, find_columns
 from pipeline.inputs.cursor import ENCODING_FIX, first_fault, is_binary
 from pipeline.inputs.reading import Reading
-from pipeline.inputs.streams import read_head
+from pipeline.inputs.streams import breaks_in_head, read_head
 
 SEPARATORS = ",\t;|"
 # With one column, every comma is text.
@@ -29,7 +29,16 @@ class Header:
 
 
 def read_header(file: InputFile, reading: Reading, wanted: Sequence[Column]) -> Header | None:
-    """None for a file with nothing in it, or one that is not text."""
+    """None for a file that is empty, is not text, or breaks off before it has a header."""
+    try:
+        return _read_header(file, reading, wanted)
+    except InputError:
+        if breaks_in_head(file):
+            return None
+        raise
+
+
+def _read_header(file: InputFile, reading: Reading, wanted: Sequence[Column]) -> Header | None:
     head = read_head(file, reading.encoding)
     if is_binary(head) or not head.strip():
         return None

@@ -1,5 +1,6 @@
 """CSV and TSV. Arrow parses the cells; this finds each row's line, and the broken rows."""
 
+import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,7 @@ from pipeline.inputs.csv_header import Header, read_header
 from pipeline.inputs.csv_records import Scan, scan_records
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.reading import LONGEST_RECORD
-from pipeline.inputs.streams import whole_lines
+from pipeline.inputs.streams import BrokenArchiveError, whole_lines
 
 _QUOTES_FIX = "Close or double the quote (--quotes false reads all quotes as text)"
 
@@ -27,13 +28,14 @@ def read_csv(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
     header = read_header(cursor.span.file, cursor.reading, wanted)
     chunks = _body(cursor, header.size if header else 0)
     if header is None:
-        if any(chunk.strip() for chunk in chunks) and cursor.span.start == 0:
+        # Reading to the end brings out a broken archive.
+        if sum(len(chunk.strip()) for chunk in chunks) and cursor.span.start == 0:
             raise InputError(f"{cursor.span.file.path}:1: no header. Put the column names first.")
         return
     if cursor.span.start == 0:
         cursor.lines = header.lines
     indices = find_columns(wanted, header.names, cursor.span.file.path)
-    for data, scan in _whole_records(cursor, chunks, header):
+    for data, scan in cursor.in_line_order(_whole_records(cursor, chunks, header)):
         offsets = np.concatenate([[0], scan.ends], dtype=np.int32)
         lines = cursor.lines + 1 + np.concatenate([[0], scan.lines[:-1]])
         for record in np.flatnonzero(scan.broken):
@@ -66,25 +68,33 @@ def _whole_records(
 ) -> Iterator[tuple[bytes, Scan]]:
     rest = b""
     is_last = False
+    broken = None
     while not is_last:
         gathered, size = [rest], len(rest)
-        # Doubling keeps the scans of a long record linear in its length.
-        while size <= min(2 * len(rest), LONGEST_RECORD) and not is_last:
-            is_last = (chunk := next(chunks, None)) is None
-            gathered.append(chunk or b"")
-            size += len(gathered[-1])
+        try:
+            # Doubling keeps the scans of a long record linear in its length.
+            while size <= min(2 * len(rest), LONGEST_RECORD) and not is_last:
+                is_last = (chunk := next(chunks, None)) is None
+                gathered.append(chunk or b"")
+                size += len(gathered[-1])
+        except BrokenArchiveError as error:
+            broken = error
         data = b"".join(gathered)
         if is_last and data and not data.endswith(b"\n"):
             data += b"\n"
         # A CR at the very end may be half of a CRLF.
-        scan = scan_records(data.removesuffix(b"\r"), header.separator, cursor.reading.quotes)
-        end = int(scan.ends[-1]) if len(scan.ends) else 0
+        whole = data if broken else data.removesuffix(b"\r")
+        scan = scan_records(whole, header.separator, cursor.reading.quotes)
+        end = int(scan.ends[-1]) if len(scan.ends) and scan.ends[0] <= LONGEST_RECORD else 0
         if end:
             yield data[:end], scan
         rest = data[end:]
-        if len(rest) > LONGEST_RECORD or (is_last and rest):
+        is_too_long = len(rest) > LONGEST_RECORD
+        if broken and not is_too_long:
+            raise broken
+        if is_too_long or (is_last and rest):
             size_limit = f"the record is over the limit of {LONGEST_RECORD >> 20} MiB"
-            reason = "a quote is never closed" if is_last else size_limit
+            reason = size_limit if is_too_long else "a quote is never closed"
             cursor.reject(
                 cursor.lines + 1, f"{reason}, so nothing after it can be read", _QUOTES_FIX
             )
@@ -113,6 +123,8 @@ def _parse(
 
     types = {str(index): pa.string() for index in indices if index is not None}
     names = [str(index) for index in range(len(header.names))]
+    if data.startswith(codecs.BOM_UTF8):
+        data = codecs.BOM_UTF8 + data  # Arrow drops one, but here it is part of a cell.
     table = arrow_csv.read_csv(
         pa.BufferReader(data),
         arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),

@@ -1,8 +1,9 @@
 """A reader's place in its span, and how it reports a bad record."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from pipeline.core.arrays.strings import is_utf8
 from pipeline.errors import InputError
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.spans import Span
-from pipeline.inputs.streams import SpanReader, as_utf8, lines_before
+from pipeline.inputs.streams import HEAD_BYTES, SpanReader, as_utf8, lines_before, read_head
+
+Batch = TypeVar("Batch")
 
 ENCODING_FIX = "Name the file's encoding, such as --encoding cp1252 or --encoding utf-16"
-_HEAD_BYTES = 8 << 10
+_SAMPLE_BYTES = 8 << 10
 
 
 class NoDocumentError(Exception):
@@ -48,14 +51,18 @@ class Cursor:
 
     def chunks(self) -> Iterator[bytes]:
         """The span in UTF-8, not yet checked. Raises NoDocumentError for a skipped binary file."""
-        chunks = as_utf8(self.reader, self.reading.encoding, at_start=self.span.start == 0)
+        file, encoding = self.span.file, self.reading.encoding
+        chunks = as_utf8(self.reader, encoding, at_start=self.span.start == 0)
         first = next(chunks)
-        if self.span.start == 0 and is_binary(first):
-            self.reject(
-                1,
-                f"not {self.reading.encoding} text: it has NUL bytes",
-                f"Leave out binary files, or name their --format. {ENCODING_FIX}",
-            )
+        # Every span of a file must judge it by the same bytes.
+        is_head = self.span == Span(file) and self.reader.chunk_bytes >= HEAD_BYTES
+        if is_binary(first if is_head else read_head(file, encoding)):
+            if self.span.start == 0:
+                self.reject(
+                    1,
+                    f"not {encoding} text: it has NUL bytes",
+                    f"Leave out binary files, or name their --format. {ENCODING_FIX}",
+                )
             raise NoDocumentError
         return chain([first], chunks)
 
@@ -68,6 +75,17 @@ class Cursor:
         is_parquet = self.reading.format_of(file) == "parquet"
         line += self.span.start if is_parquet else lines_before(file, self.span.start)
         raise InputError(f"{file.path}:{line}: {reason}. {fix}, or pass --on-bad-record skip.")
+
+    def in_line_order(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Lists each batch's rejects by line, whatever the order of the checks that find them."""
+        skip = self._skip
+        for batch in batches:
+            held: list[Reject] = []
+            self._skip = held.append
+            yield batch
+            self._skip = skip
+            for reject in sorted(held, key=lambda reject: reject.line):
+                skip(reject)
 
     def is_text(self, data: bytes, line: int) -> bool:
         """Reject `data`, which begins on `line`, unless it is text."""
@@ -99,13 +117,13 @@ def first_fault(data: bytes) -> int | None:
         if not (data.isascii() or is_utf8(data)):
             data.decode()
     except UnicodeDecodeError as error:
-        return error.start
+        return position if (position := data.find(0, 0, error.start)) >= 0 else error.start
     return position if (position := data.find(0)) >= 0 else None
 
 
 def is_binary(data: bytes) -> bool:
     """A stray NUL spoils one record. Among other noise, it shows that the file is not text."""
-    if data.find(0, 0, _HEAD_BYTES) < 0:
+    if data.find(0, 0, _SAMPLE_BYTES) < 0:
         return False
-    head = data[:_HEAD_BYTES]
+    head = data[:_SAMPLE_BYTES]
     return head.count(0) > len(head) // 4 or "\ufffd" in head.decode(errors="replace")[:-1]

@@ -30,7 +30,7 @@ class _BadRecordError(Exception):
 
 
 def read_jsonl(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
-    for data in whole_lines(cursor.chunks(), LONGEST_RECORD):
+    for data in cursor.in_line_order(whole_lines(cursor.chunks(), LONGEST_RECORD)):
         if not isinstance(data, bytes):
             cursor.take_rows(1)
             reason = f"the record is over the limit of {LONGEST_RECORD >> 20} MiB"

@@ -2,7 +2,8 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from typing import BinaryIO
 
 import numpy as np
@@ -13,7 +14,7 @@ from pipeline.core.storage.input_file import InputFile, check_unchanged, open_in
 from pipeline.errors import InputError
 from pipeline.inputs.spans import Span
 
-_STEP = 1 << 16
+HEAD_BYTES = _STEP = 1 << 16
 # Undecodable bytes become a lone surrogate, which the check of each record then finds.
 codecs.register_error("pipeline.mark", lambda error: ("\udcff", error.end))
 
@@ -37,8 +38,11 @@ class SpanReader:
 
     def __iter__(self) -> Iterator[bytes]:
         file = self.span.file
-        with open_input(file) as handle:
-            yield from self._inflate(handle) if file.compression else self._read(handle)
+        if file.compression:
+            yield from self._inflate()
+        else:
+            with open_input(file) as handle:
+                yield from self._read(handle)
         check_unchanged(file)
 
     def _read(self, handle: BinaryIO) -> Iterator[bytes]:
@@ -61,17 +65,44 @@ class SpanReader:
         if not chunk.endswith(b"\n"):
             yield from _rest_of_line(handle)
 
-    def _inflate(self, handle: BinaryIO) -> Iterator[bytes]:
+    def _inflate(self) -> Iterator[bytes]:
         file = self.span.file
+        given = 0
         try:
-            with pa.CompressedInputStream(handle, file.compression) as stream:
+            with _inflating(file) as (handle, stream):
                 while chunk := stream.read(self.chunk_bytes):
                     self.position = handle.tell()
+                    given += len(chunk)
                     yield chunk
+        except BrokenArchiveError:
+            if rest := _salvage(file, given, self.chunk_bytes):
+                yield rest
+            raise
+
+
+@contextmanager
+def _inflating(file: InputFile) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    with open_input(file) as handle:
+        try:
+            with pa.CompressedInputStream(handle, file.compression) as stream:
+                yield handle, stream
         except OSError as error:
             if error.errno:
                 raise
             raise BrokenArchiveError(file, error) from error
+
+
+def _salvage(file: InputFile, start: int, size: int) -> bytes:
+    """Arrow drops what it decoded in a read that fails, so do that read again in smaller ones."""
+    saved = bytearray()
+    for step in (1 << 10, 1):
+        with suppress(BrokenArchiveError), _inflating(file) as (_, stream):
+            end = start + len(saved)
+            for at in range(0, end, _STEP):
+                stream.read(min(_STEP, end - at))
+            while len(saved) < size and (chunk := stream.read(step)):
+                saved += chunk
+    return bytes(saved)
 
 
 def _rest_of_line(handle: BinaryIO) -> Iterator[bytes]:
@@ -84,7 +115,9 @@ def _rest_of_line(handle: BinaryIO) -> Iterator[bytes]:
 def as_utf8(chunks: Iterable[bytes], encoding: str, at_start: bool) -> Iterator[bytes]:
     """Without a byte-order mark. What does not decode comes out as invalid UTF-8."""
     recoded = iter(chunks) if encoding == "utf-8" else _recode(chunks, encoding)
-    first = next(recoded, b"")
+    first = b""
+    while codecs.BOM_UTF8.startswith(first) and (chunk := next(recoded, b"")):
+        first += chunk
     return chain([first.removeprefix(codecs.BOM_UTF8) if at_start else first], recoded)
 
 
@@ -93,19 +126,30 @@ def _recode(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
         yield text.encode(errors="surrogatepass")
 
 
-def read_head(file: InputFile, encoding: str = "utf-8", size: int = _STEP) -> bytes:
+def read_head(file: InputFile, encoding: str = "utf-8", size: int = HEAD_BYTES) -> bytes:
+    """Of a broken archive, what can be decoded. Raises BrokenArchiveError if that is nothing."""
     return next(as_utf8(SpanReader(Span(file), size), encoding, at_start=True))
 
 
+def breaks_in_head(file: InputFile) -> bool:
+    try:
+        list(islice(SpanReader(Span(file), HEAD_BYTES), 2))
+    except BrokenArchiveError:
+        return True
+    return False
+
+
 def whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes | Iterator[bytes]]:
-    """Runs of whole lines. A line longer than `longest` comes as an iterator over its chunks."""
+    """Runs of whole lines. A line longer than `longest` comes as an iterator over its chunks.
+
+    That limit is exact if no chunk is longer than it.
+    """
     source = iter(chunks)
     pending: list[bytes] = []
     size = 0
 
     def long_line(beginning: list[bytes]) -> Iterator[bytes]:
-        yield from beginning
-        for chunk in source:
+        for chunk in chain(beginning, source):
             if end := chunk.find(b"\n") + 1:
                 pending.append(chunk[end:])
                 yield chunk[:end]
@@ -113,20 +157,18 @@ def whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes | Itera
             yield chunk
 
     for chunk in source:
-        while chunk:
-            if end := chunk.rfind(b"\n") + 1:
-                lines, pending, size = b"".join([*pending, memoryview(chunk)[:end]]), [], 0
-                yield lines
-            pending.append(chunk[end:])
-            size += len(chunk) - end
-            chunk = b""
-            if size > longest:
-                line = long_line(pending)
-                pending, size = [], 0
-                yield line
-                for _ in line:  # in case the caller gave up on it
-                    pass
-                chunk = pending.pop() if pending else b""
+        while size + (chunk.find(b"\n") + 1 or len(chunk)) > longest:
+            line = long_line([*pending, chunk])
+            pending, size = [], 0
+            yield line
+            for _ in line:  # in case the caller gave up on it
+                pass
+            chunk = pending.pop() if pending else b""
+        if end := chunk.rfind(b"\n") + 1:
+            lines, pending, size = b"".join([*pending, memoryview(chunk)[:end]]), [], 0
+            yield lines
+        pending.append(chunk[end:])
+        size += len(chunk) - end
     if size:
         yield b"".join(pending)
 
