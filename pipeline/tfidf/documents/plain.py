@@ -18,8 +18,8 @@ from pipeline.tfidf.documents.places import Documents, LongDocument, Places
 _LINE_END = re.compile(rb"(?s).*\n")
 _SPACE = re.compile(rb"(?s).*[ \t\r]")
 _PUNCTUATION = re.compile('(?s).*(?:[,;!?/|<>(){}"=+-]|，|。|、|\u3000|\u00a0)'.encode())
-# Text with no spaces is cut at punctuation instead, once this much of it has gathered.
-_UNSPACED_BYTES = 1 << 20
+# Whatever the block size, a document up to this long is one piece.
+PIECE_BYTES = 4 << 20
 
 
 def read_lines(cursor: Cursor, longest: int) -> Iterator[Documents | LongDocument]:
@@ -62,37 +62,42 @@ def only(documents: Documents, kept: Bools) -> Documents:
 def pieces_of(
     cursor: Cursor, chunks: Iterable[bytes], line: int, blank_counts: bool = True
 ) -> Iterator[pa.Array]:
-    """A long document, cut where no word crosses."""
-    counts = blank_counts
+    """A long document's pieces, each checked to be text."""
+    counts, first_line = blank_counts, line
     try:
-        for data in _cut_between_words(chunks):
-            if len(data) > LONGEST_WORD:
-                limit = f"over {LONGEST_WORD >> 20} MiB with no space or punctuation"
-                cursor.reject(line, f"it has a word of {limit}", "Remove it")
-                raise NoDocumentError
+        for data in cut_between_words(cursor, chunks, line):
             if not cursor.is_text(data, line):
                 raise NoDocumentError
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            piece = pack(data, np.array([0, len(data)], np.int32))
+            piece = as_piece(data)
             counts = counts or not pc.utf8_is_space(piece)[0].as_py()
             yield piece
     except BrokenArchiveError as error:
-        cursor.reject(line, error.reason, "Copy the file again")
+        cursor.reject(first_line, error.reason, "Copy the file again")
         raise NoDocumentError from None
     if not counts:
         raise NoDocumentError
 
 
-def _cut_between_words(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    pending = b""
+def as_piece(data: bytes) -> pa.Array:
+    return pack(data, np.array([0, len(data)], np.int32))
+
+
+def cut_between_words(cursor: Cursor, chunks: Iterable[bytes], line: int) -> Iterator[bytes]:
+    """Where the cuts fall depends on the text alone, and not on how it came in chunks."""
+    pending = bytearray()
+    reach = PIECE_BYTES
     for chunk in chunks:
-        found = _LINE_END.match(chunk) or _SPACE.match(chunk)
-        if not found and len(pending) > _UNSPACED_BYTES:
-            found = _PUNCTUATION.match(chunk)
-        if found:
-            yield pending + chunk[: found.end()]
-            pending = chunk[found.end() :]
-        elif len(pending := pending + chunk) > LONGEST_WORD:
-            break
+        pending += chunk
+        while len(pending) > reach:
+            cuts = (cut.match(pending, 0, reach) for cut in (_LINE_END, _SPACE, _PUNCTUATION))
+            if found := next(filter(None, cuts), None):
+                yield bytes(found[0])
+                del pending[: found.end()]
+                reach = PIECE_BYTES
+            elif (reach := reach + PIECE_BYTES) > LONGEST_WORD:
+                limit = f"over {LONGEST_WORD >> 20} MiB with no space or punctuation"
+                cursor.reject(line, f"it has a word of {limit}", "Remove it")
+                raise NoDocumentError
     if pending:
-        yield pending
+        yield bytes(pending)

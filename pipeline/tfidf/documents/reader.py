@@ -7,7 +7,7 @@ import pyarrow as pa
 from pipeline.inputs.cursor import Cursor, NoDocumentError
 from pipeline.inputs.streams import BrokenArchiveError
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
-from pipeline.tfidf.documents.plain import read_file, read_lines
+from pipeline.tfidf.documents.plain import PIECE_BYTES, read_file, read_lines
 from pipeline.tfidf.documents.rows import read_table
 
 
@@ -16,14 +16,14 @@ def read_documents(cursors: Iterable[Cursor], longest: int) -> Iterator[Document
     small: dict[int, bytes] = {}
     size = 0
     for cursor in cursors:
-        for found in _read(cursor, longest):
+        for found in _read(cursor, min(longest, PIECE_BYTES)):
             if small and (not isinstance(found, bytes) or size > cursor.reader.chunk_bytes):
                 yield _batch(small)
                 small, size = {}, 0
             if isinstance(found, bytes):
                 small[cursor.number] = found
                 size += len(found)
-            else:
+            elif len(found.places):
                 yield found
     if small:
         yield _batch(small)

@@ -13,7 +13,7 @@ from pipeline.inputs.jsonl_table import read_jsonl
 from pipeline.inputs.parquet_table import read_parquet
 from pipeline.inputs.reading import Reading
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
-from pipeline.tfidf.documents.plain import only, pieces_of
+from pipeline.tfidf.documents.plain import as_piece, cut_between_words, only
 
 TABLE_READERS: dict[str, TableReader] = {
     "csv": read_csv,
@@ -54,8 +54,6 @@ def _in_portions(
             yield Documents(places, documents.texts[start:stop])
         else:
             data = documents.texts[start].as_buffer()
-            # An escaped NUL in a cell is only a character between words.
-            chunks = (
-                bytes(data[at : at + step]).replace(b"\0", b" ") for at in range(0, len(data), step)
-            )
-            yield LongDocument(places, pieces_of(cursor, chunks, places.lines[0]))
+            chunks = (bytes(data[at : at + step]) for at in range(0, len(data), step))
+            pieces = cut_between_words(cursor, chunks, places.lines[0])
+            yield LongDocument(places, map(as_piece, pieces))

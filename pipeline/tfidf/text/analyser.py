@@ -3,7 +3,7 @@
 import pkgutil
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from pipeline.tfidf.text.counts import Counts
 from pipeline.tfidf.text.folding import fold, lower, strip_accents
 from pipeline.tfidf.text.languages import Stems
 from pipeline.tfidf.text.ngrams import char_ngrams, word_ngrams
-from pipeline.tfidf.text.patterns import ignores_spaces
+from pipeline.tfidf.text.patterns import REACH, find_across, ignores_spaces
 from pipeline.tfidf.text.tokens import Tokens
 from pipeline.tfidf.text.words import split_words
 
@@ -43,16 +43,30 @@ class Analyser:
         """Count the terms of a few texts. A corpus goes through a `Tally`, a block at a time."""
         gathering = Gathering(self)
         gathering.add(texts)
-        return Counts.of(word_ngrams(gathering.tokens(), self.analysis.ngrams))
+        return self.count_words(gathering.words())
+
+    def count_words(self, words: Tokens, context: int = 0) -> Counts:
+        """Count the terms that the words make. None ends within the first `context` words."""
+        if sizes := self.analysis.char_ngrams:
+            words = words.substitute(char_ngrams(words.terms, sizes))
+        return Counts.of(word_ngrams(words, self.analysis.ngrams, context))
+
+    def across(self, pieces: Iterable[pa.Array]) -> Iterable[pa.Array]:
+        """One text's pieces, ready to `cut`: as lists of matches, if a match may span two."""
+        if not self._pattern or self._matches_in_chunks:
+            return pieces
+        texts = (self._normalise(text)[0].as_py() for text in _with_plain_line_ends(pieces))
+        return (pa.array([found], _LISTS) for found in find_across(self._pattern, texts))
 
     def cut(self, texts: pa.Array, chunks: Interner) -> tuple[Int32s, Int32s]:
         """The numbers of the texts' chunks, and each text's offset among them."""
-        if self._tokenizer:
+        if texts.type == _LISTS:
+            lists = texts
+        elif self._tokenizer:
             with _TOKENIZING:
                 lists = pa.array(list(map(self._tokenize, texts.to_pylist())), _LISTS)
         elif self._pattern and not self._matches_in_chunks:
-            # So that a pattern that takes white space finds the same, whatever ended the lines.
-            lists = self._match(pc.replace_substring(pc.ascii_rtrim(texts, "\r\n"), "\r\n", "\n"))
+            lists = self._match(_plain_line_ends(texts))
         else:
             rule = self.analysis.rule
             # Whether a sigma lowers to its final form depends on the letters past a full stop.
@@ -60,19 +74,16 @@ class Analyser:
             return number_chunks(texts, chunks, spaces_only or self._matches_in_chunks)
         return chunks.add(lists.flatten()), lists.offsets.to_numpy()
 
-    def terms_of(self, chunks: pa.Array) -> Tokens:
-        """Each chunk's terms."""
-        words, spellings = self._words_of(chunks)
+    def words_of(self, chunks: pa.Array) -> Tokens:
+        """Each chunk's words, as they are counted."""
+        words, spellings = self._split(chunks)
         if len(self._stop_words):
             spellings = pc.if_else(pc.is_in(spellings, self._stop_words), "", spellings)
         if self._stems:
             spellings = self._stems(spellings)
-        terms = words.respell(spellings)
-        if sizes := self.analysis.char_ngrams:
-            return terms.substitute(char_ngrams(terms.terms, sizes))
-        return terms
+        return words.respell(spellings)
 
-    def _words_of(self, chunks: pa.Array) -> tuple[Tokens, pa.Array]:
+    def _split(self, chunks: pa.Array) -> tuple[Tokens, pa.Array]:
         """Each chunk's words, and how to spell each: as nothing, for one that does not count."""
         if self._matches_in_chunks:
             words = Tokens.from_lists(self._match(chunks))
@@ -133,11 +144,11 @@ class Gathering:
         self._lengths.append(np.diff(offsets))
         self.size += len(numbers)
 
-    def tokens(self) -> Tokens:
+    def words(self) -> Tokens:
         offsets = offsets_of(np.concatenate(self._lengths))
         chunks = Tokens(self.chunks.strings(), np.concatenate(self._numbers), offsets)
         self._numbers.clear()
-        return chunks.substitute(self._analyser.terms_of(chunks.terms))
+        return chunks.substitute(self._analyser.words_of(chunks.terms))
 
 
 def analyser_for(analysis: Analysis) -> Analyser:
@@ -158,6 +169,20 @@ def load_tokenizer(path: str) -> Callable[[str], Iterable[str]]:
             "Give module:function, from a module that is installed or on PYTHONPATH."
         ) from error
     return tokenizer
+
+
+def _plain_line_ends(texts: pa.Array) -> pa.Array:
+    """So that a pattern that takes white space finds the same, whatever ended the lines."""
+    return pc.replace_substring(pc.ascii_rtrim(texts, "\r\n"), "\r\n", "\n")
+
+
+def _with_plain_line_ends(pieces: Iterable[pa.Array]) -> Iterator[pa.Array]:
+    """The same for one text in pieces, whose line ends wait until more text follows them."""
+    ends = ""
+    for piece in pieces:
+        text = ends + piece[0].as_py()
+        ends = text[len(text.rstrip("\r\n")) :][-REACH:]
+        yield _plain_line_ends(pa.array([text], pa.string()))
 
 
 def _has_capital_sigma(texts: pa.Array) -> bool:

@@ -23,7 +23,7 @@ def word_ngrams(tokens: Tokens, sizes: tuple[int, int], context: int = 0) -> Tok
     by_size = []
     for size in range(sizes[0], sizes[1] + 1):
         firsts = tokens.offsets[:-1].copy()
-        firsts[0] += max(context - size + 1, 0)
+        firsts[:1] += max(context - size + 1, 0)
         starts, offsets = run_positions(firsts, np.maximum(tokens.offsets[1:] - size + 1, firsts))
         if size == 1:
             by_size.append(Tokens(tokens.terms, tokens.numbers[starts], offsets))

@@ -1,7 +1,14 @@
-"""Whether a user's token pattern can run on distinct chunks, and not on all the text."""
+"""Running a user's token pattern on distinct chunks, or on a text that comes in pieces."""
 
 import importlib
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
+
+from pipeline.errors import UsageError
 
 # Python's own parser, since no other knows exactly what its patterns mean.
 _parser: Any = importlib.import_module("re._parser")
@@ -10,6 +17,39 @@ _compiler: Any = importlib.import_module("re._compiler")
 _SPACES = "\t\n\v\f\r\x1c\x1d\x1e\x1f "
 _CHARACTERS = {"LITERAL", "NOT_LITERAL", "IN", "ANY"}
 _REPEATS = {"MIN_REPEAT", "MAX_REPEAT", "POSSESSIVE_REPEAT"}
+
+# How many characters a pattern is sure to see on either side of a match, in a text of any length.
+REACH = 1 << 20
+_LONGEST_MATCH = 16 << 20
+_MATCHES_AT_ONCE = 1 << 12
+
+
+def find_across(pattern: re.Pattern[str], pieces: Iterable[str]) -> Iterator[list[str]]:
+    """What `findall` finds in the joined pieces, a few at a time, without the empty strings."""
+    text, start = "", 0
+    given = (-1, -1)  # the last match's span, since an empty one at `start` is found again
+    for piece in chain(pieces, [None]):
+        text += piece or ""
+        # More text could change a match that ends after this.
+        settled = len(text) if piece is None else max(len(text) - REACH, start)
+        found = pattern.finditer(text, start)
+        while matches := list(islice(found, _MATCHES_AT_ONCE)):
+            first = bisect_right(matches, given, key=re.Match.span)
+            stop = bisect_right(matches, settled - (piece is not None), key=re.Match.end)
+            if first < stop:
+                given = matches[stop - 1].span()
+                yield list(filter(None, map(itemgetter(pattern.groups), matches[first:stop])))
+            if stop < len(matches):
+                settled = min(settled, matches[stop].start())
+                break
+        if len(text) - settled > _LONGEST_MATCH + REACH:
+            raise UsageError(
+                f"--token-pattern matches over {_LONGEST_MATCH:,} characters at once, "
+                f"from {text[settled : settled + 60]!r}. Give a pattern for one word."
+            )
+        dropped = max(settled - REACH, 0)
+        text, start = text[dropped:], settled - dropped
+        given = (given[0] - dropped, given[1] - dropped)
 
 
 def ignores_spaces(pattern: str) -> bool:

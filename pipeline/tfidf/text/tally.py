@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Int32s
+from pipeline.core.arrays.groups import slices
 from pipeline.core.arrays.interner import intern
+from pipeline.core.arrays.strings import offsets_of
 from pipeline.tfidf.text.analyser import Analyser, Gathering
 from pipeline.tfidf.text.counts import Counts
 from pipeline.tfidf.text.fragments import TERM_COUNTS, sum_counts
-from pipeline.tfidf.text.ngrams import word_ngrams
 from pipeline.tfidf.text.tokens import Tokens
 
 
@@ -34,13 +37,13 @@ class Tally:
         cost = max(self._text_bytes * 0.9, gathering.size * 4, gathering.chunks.nbytes * 8)
         return max(cost * self._expansion, self._documents * 64) >= self._block_bytes
 
-    def take_tokens(self) -> Tokens:
-        tokens = self._gathering.tokens()
+    def take_words(self) -> Tokens:
+        words = self._gathering.words()
         self._restart()
-        return tokens
+        return words
 
     def take_counts(self) -> Counts:
-        return Counts.of(word_ngrams(self.take_tokens(), self._analyser.analysis.ngrams))
+        return self._analyser.count_words(self.take_words())
 
     def _restart(self) -> None:
         self._gathering = Gathering(self._analyser)
@@ -59,34 +62,38 @@ def count_long_text(
     analyser: Analyser, pieces: Iterable[pa.Array], block_bytes: int
 ) -> Iterator[Counts]:
     """One document's counts, as fragments that share no term. All is read before any is given."""
-    return sum_counts(_count_pieces(analyser, pieces, block_bytes), block_bytes)
+    tables = (
+        pa.table([counts.terms, counts.term_counts.astype(np.int64)], schema=TERM_COUNTS)
+        for counts in _count_pieces(analyser, pieces, block_bytes)
+    )
+    return sum_counts(tables, block_bytes)
 
 
 def _count_pieces(
     analyser: Analyser, pieces: Iterable[pa.Array], block_bytes: int
-) -> Iterator[pa.Table]:
-    sizes = analyser.analysis.ngrams
+) -> Iterator[Counts]:
     tally = Tally(analyser, block_bytes)
-    context = pa.array([], pa.string())  # the words that n-grams carry over from the last block
+    context = pa.array([], pa.string())  # the words that n-grams carry over
 
-    def count_block() -> pa.Table:
+    def count_block() -> Iterator[Counts]:
         nonlocal context
-        tokens = _after(context, tally.take_tokens())
-        counts = Counts.of(word_ngrams(tokens, sizes, len(context)))
-        context = tokens.terms.take(tokens.numbers[::-1][: sizes[1] - 1][::-1])
-        return pa.table([counts.terms, counts.term_counts.astype(np.int64)], schema=TERM_COUNTS)
+        words = tally.take_words()
+        if expansion(analyser) == 1:
+            yield analyser.count_words(_one_text(words.terms, words.numbers))
+            return
+        # A piece does not shrink with the block, so its n-grams may not fit in one.
+        offsets = offsets_of((pc.binary_length(words.terms).to_numpy() + 1)[words.numbers])
+        for start, stop in slices(offsets, block_bytes // expansion(analyser)):
+            run = pa.concat_arrays([context, words.terms.take(words.numbers[start:stop])])
+            yield analyser.count_words(_one_text(*intern(run)), len(context))
+            context = run[max(len(run) + 1 - analyser.analysis.ngrams[1], 0) :]
 
-    for piece in pieces:
+    for piece in analyser.across(pieces):
         tally.add(piece)
         if tally.is_full:
-            yield count_block()
-    yield count_block()
+            yield from count_block()
+    yield from count_block()
 
 
-def _after(context: pa.Array, tokens: Tokens) -> Tokens:
-    """All the texts as one, with `context` in front."""
-    terms, numbers = tokens.terms, tokens.numbers
-    if len(context):
-        terms, renumbered = intern(pa.concat_arrays([terms, context]))
-        numbers = np.concatenate([renumbered[-len(context) :], numbers])
+def _one_text(terms: pa.Array, numbers: Int32s) -> Tokens:
     return Tokens(terms, numbers, np.array([0, len(numbers)], np.int32))

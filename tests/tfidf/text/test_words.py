@@ -2,6 +2,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
+from itertools import repeat
 from pathlib import Path
 from random import Random
 
@@ -12,7 +13,7 @@ from pipeline.errors import UsageError
 from pipeline.tfidf.text.analyser import Analyser
 from pipeline.tfidf.text.analysis import Analysis
 from pipeline.tfidf.text.languages import STOP_WORD_LANGUAGES, stop_words_of
-from pipeline.tfidf.text.patterns import ignores_spaces
+from pipeline.tfidf.text.patterns import find_across, ignores_spaces
 
 CASES = list(
     map(json.loads, Path(__file__).with_name("token-cases.jsonl").read_text().splitlines())
@@ -125,3 +126,33 @@ def test_a_token_pattern_finds_what_python_finds(pattern, is_quick):
     assert ignores_spaces(pattern) == is_quick
     expected = Counter(filter(None, re.findall(pattern, text.lower())))
     assert counted(text, rule="sklearn", token_pattern=pattern) == expected
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\w+ \w+",
+        r"(?=(\w+ \w))",
+        r"(?=(a))|ab ",
+        r"(?m)^\w+|\w+$",
+        r"\A.|.\Z",
+        r"(?<=a )b*",
+        "[^,]+",
+    ],
+)
+def test_a_pattern_finds_the_same_in_pieces(monkeypatch, pattern):
+    monkeypatch.setattr("pipeline.tfidf.text.patterns.REACH", 30)
+    monkeypatch.setattr("pipeline.tfidf.text.patterns._MATCHES_AT_ONCE", 3)
+    random = Random(0)
+    for _ in range(50):
+        pieces = [
+            "".join(random.choices("ab \n,", [30, 30, 30, 5, 1], k=random.randrange(60)))
+            for _ in range(20)
+        ]
+        found = [term for terms in find_across(re.compile(pattern), pieces) for term in terms]
+        assert found == list(filter(None, re.findall(pattern, "".join(pieces))))
+
+
+def test_a_match_with_no_end_is_refused():
+    with pytest.raises(UsageError, match="matches over 16,777,216 characters"):
+        list(find_across(re.compile(".+"), repeat("word " * 1_000_000)))
