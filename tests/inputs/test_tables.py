@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 from collections import Counter
@@ -8,7 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError, UsageError
+from pipeline.inputs.columns import Column
+from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.listing import list_files
+from pipeline.inputs.parquet_table import read_parquet
+from pipeline.inputs.reading import Reading
+from pipeline.inputs.spans import Span
+from pipeline.inputs.streams import read_head
 from tests.support import reference
 from tests.support.jobs import score, shared
 
@@ -185,3 +194,36 @@ def test_any_cut_of_a_table_gives_its_rows(tmp_path, seed, kind, with_ids):
 )
 def test_real_tables(tmp_path, name, documents):
     assert score(shared(f"text/{name}"), tmp_path / "out").stats["documents"] == documents
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"use_dictionary": False},
+        {"use_dictionary": False, "data_page_version": "2.0", "write_page_checksum": True},
+        {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"},
+        {"use_dictionary": True},
+    ],
+)
+def test_parquet_sorted_by_length_comes_in_batches_of_bounded_size(tmp_path, monkeypatch, options):
+    monkeypatch.setattr("pipeline.inputs.parquet_table._WORST_BATCH_BYTES", 2 << 20)
+    texts = ["short"] * 100_000 + ["long " * 4000] * 1000
+    pq.write_table(pa.table({"text": texts}), path := tmp_path / "a.parquet", **options)
+    cursor = Cursor(Span(list_files(locate(path))[0]), 0, Reading(), 512 << 10, print)
+    batches = [rows.columns[0] for rows in read_parquet(cursor, [Column(("text",), "")])]
+    assert pa.chunked_array(batches).to_pylist() == texts
+    assert max(batch.nbytes for batch in batches) < 3 << 20
+    assert len(batches) < 100
+
+
+def test_the_head_of_a_truncated_archive_is_all_that_decodes(tmp_path):
+    path = write(tmp_path, "a.csv.gz", gzip.compress(CLEAN.encode())[:-4])
+    assert read_head(list_files(locate(path))[0]) == CLEAN.encode()
+
+
+def test_a_categorical_column_leaves_the_types_of_the_others(tmp_path):
+    ids = pa.array([0, 1], pa.timestamp("s", "+01:00"))
+    table = pa.table({"text": pa.array(["a b", None]).dictionary_encode(), "id": ids})
+    pq.write_table(table, path := tmp_path / "a.parquet")
+    names = pq.read_table(path)["id"].cast(pa.string()).to_pylist()
+    assert score(path, tmp_path / "out").documents == list(zip(names, [2, 0], strict=True))
