@@ -35,7 +35,7 @@ def publish_services(
         "services": len(services),
         "applications": len(urls.delimiters),
         "delimiters": urls.delimiters,
-        "log_formats": sorted({log.account.format or "" for log in logs.logs} - {""}),
+        "log_formats": sorted({name for log in logs.logs for name in log.formats}),
         "assumed_latency_units": account.assumed_units,
         "settings": settings,
     }
@@ -45,9 +45,9 @@ def publish_services(
     }
     if stats["rejected"]:
         files[REJECTS] = (
-            encode({"file": log.file.name, **asdict(odd)}) + b"\n"
-            for log in logs.logs
-            for odd in log.account.samples
+            encode({"file": file.name, **asdict(odd)}) + b"\n"
+            for file, own in logs.odd
+            for odd in own.samples
         )
     made = (scored.files | assigned.files).items()
     parts = {name: seal for name, seal in made if name.split("/")[1] in ("scores", "assignments")}

@@ -13,7 +13,7 @@ from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError, UsageError
 from pipeline.inputs.columns import Column
 from pipeline.inputs.cursor import Cursor
-from pipeline.inputs.listing import list_files
+from pipeline.inputs.listing import list_input
 from pipeline.inputs.parquet_table import read_parquet
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.spans import Span
@@ -209,7 +209,13 @@ def test_parquet_sorted_by_length_comes_in_batches_of_bounded_size(tmp_path, mon
     monkeypatch.setattr("pipeline.inputs.parquet_table._WORST_BATCH_BYTES", 2 << 20)
     texts = ["short"] * 100_000 + ["long " * 4000] * 1000
     pq.write_table(pa.table({"text": texts}), path := tmp_path / "a.parquet", **options)
-    cursor = Cursor(Span(list_files(locate(path))[0]), 0, Reading(), 512 << 10, print)
+    cursor = Cursor(
+        Span(next(iter(list_input([locate(path)], [locate("out")]).files))),
+        0,
+        Reading(),
+        512 << 10,
+        print,
+    )
     batches = [rows.columns[0] for rows in read_parquet(cursor, [Column(("text",), "")])]
     assert pa.chunked_array(batches).to_pylist() == texts
     assert max(batch.nbytes for batch in batches) < 3 << 20
@@ -218,7 +224,9 @@ def test_parquet_sorted_by_length_comes_in_batches_of_bounded_size(tmp_path, mon
 
 def test_the_head_of_a_truncated_archive_is_all_that_decodes(tmp_path):
     path = write(tmp_path, "a.csv.gz", gzip.compress(CLEAN.encode())[:-4])
-    assert read_head(list_files(locate(path))[0]) == CLEAN.encode()
+    assert (
+        read_head(next(iter(list_input([locate(path)], [locate("out")]).files))) == CLEAN.encode()
+    )
 
 
 def test_a_categorical_column_leaves_the_types_of_the_others(tmp_path):

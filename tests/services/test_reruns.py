@@ -4,6 +4,7 @@ import os
 import pytest
 
 from pipeline import Services
+from pipeline.errors import InputError
 from pipeline.services.logs import traffic
 from pipeline.services.logs.files import LogReader
 from tests.services.support import SAMPLE, find, line, write
@@ -102,3 +103,24 @@ def test_a_sliding_window_of_days_equals_a_fresh_run(tmp_path, monkeypatch):
             rerun = find(logs, tmp_path / "out", block_size="32k")
     assert subtracted
     assert rerun.contents() == find(logs, tmp_path / "fresh").contents()
+
+
+def test_very_many_files_are_read_in_packs_with_the_same_results(tmp_path, monkeypatch, files_read):
+    logs = tmp_path / "logs"
+    for number in range(100):
+        odd = ["no request\n"] * (number % 25 == 0)
+        write(logs / f"{number:03}.log", [*LINES[number * 9 : number * 9 + 9], *odd])
+    apart = find(logs, tmp_path / "apart", split_size="16k")
+    monkeypatch.setattr("pipeline.services.steps.read_logs._MOST_KEPT_APART", 10)
+    packed = find(logs, tmp_path / "out", split_size="16k")
+    assert (packed.contents(), packed.rejects) == (apart.contents(), apart.rejects)
+    assert len(list((tmp_path / "out/_pipeline/work/traffic").iterdir())) < 50
+
+    files_read.clear()
+    write(logs / "050.log", LINES[1000:1020])
+    rerun = find(logs, tmp_path / "out", split_size="16k")
+    assert "050.log" in files_read and len(files_read) < 30
+    assert rerun.contents() == find(logs, tmp_path / "fresh").contents()
+    write(logs / "051.log", ["no request\n"] * 12 + LINES[:5])
+    with pytest.raises(InputError, match=r"051\.log: 12 of 17 lines"):
+        find(logs, tmp_path / "out", split_size="16k")

@@ -12,7 +12,6 @@ import hashlib
 import inspect
 import os
 import platform
-import threading
 import typing
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,13 +25,13 @@ import numpy as np
 import platformdirs
 
 from pipeline.core.arrays.dtypes import ELEMENTS
+from pipeline.core.arrays.locks import own_lock
 
 Arguments = ParamSpec("Arguments")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNELS: list[FunctionType] = []
 _ENTRY = "entry"
-_LOADING = threading.Lock()  # so that threads compile a kernel once between them
 
 
 def kernel(function: Callable[Arguments, int]) -> Callable[Arguments, int]:
@@ -70,7 +69,7 @@ def _raw(argument: Any, dtype: np.dtype[Any] | None) -> int:
 
 @cache
 def load(function: FunctionType) -> Callable[..., int]:
-    with _LOADING:
+    with own_lock("kernels"):  # so that threads compile a kernel once between them
         return _load(function)
 
 

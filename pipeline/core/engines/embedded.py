@@ -53,6 +53,7 @@ class EmbeddedEngine:
                     done = total * (mapped + (1 - mapped) * (phase - 1 + finished) / len(reducers))
                 self._monitor.progress(done, total)
 
+            pa.default_memory_pool().release_unused()  # or each worker would inherit it
             with Pool(tasks.run, workers if reducers else min(workers, len(items))) as pool:
                 receipts = pool.run(0, range(len(items)), partial(report, 0))
                 for phase in range(1, len(reducers) + 1):

@@ -7,7 +7,6 @@ import re
 import shutil
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from pipeline.core.arrays.locks import own_lock
 from pipeline.errors import ServiceError, StorageError, UsageError
 
 # Left alone, the client tries a NameNode that is down for three minutes.
@@ -27,9 +27,8 @@ _ERRORS = {
     "InvalidPathException": errno.EINVAL,
 }
 
-# Both by process id.
+# By process id.
 _libraries: dict[int, Any] = {}
-_loading: dict[int, threading.Lock] = {}
 
 
 def connect(name_node: str) -> Any:
@@ -50,7 +49,7 @@ def umask() -> int:
 def library() -> Any:
     """hdfs_native, as this process may use it."""
     process = os.getpid()
-    with _loading.setdefault(process, threading.Lock()):
+    with own_lock("hdfs"):
         if process not in _libraries:
             _libraries[process] = _load_copy(process) if _libraries else _load()
     return _libraries[process]

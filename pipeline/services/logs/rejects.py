@@ -40,6 +40,15 @@ class Account:
     def misfit(self) -> str:
         return f"not in the {self.format} format" if self.format else "in no known log format"
 
+    @property
+    def badness(self) -> tuple[bool, float]:
+        """A file that would stop the job sorts above one that would not."""
+        return self.unparsed > _TOLERATED_PER_FILE, self.unparsed / max(self.records, 1)
+
+    @property
+    def records(self) -> int:
+        return self.accepted + self.unparsed + self.without_url
+
     def sample(self, line: int, reason: str, text: str) -> None:
         if self.room:
             self.samples.append(OddLine(line, reason, text[:_LONGEST_SAMPLE].strip()))
@@ -60,13 +69,16 @@ class Account:
         return whole
 
     def is_past(self, share: float, tolerated: int) -> bool:
-        records = self.accepted + self.unparsed + self.without_url
-        return self.unparsed > max(tolerated, share * records)
+        return self.unparsed > max(tolerated, share * self.records)
 
 
-def check(accounts: Mapping[str, Account], most_unparsed: float, source: str) -> None:
-    """Stop if too much of one file, or of all of them, does not parse. Keys are paths."""
-    total = Account.join(accounts.values())
+def check(
+    total: Account, accounts: Mapping[str, Account], most_unparsed: float, source: str
+) -> None:
+    """Stop if too much of one file, or of all of them, does not parse.
+
+    `accounts` has those of the files with odd lines, by path.
+    """
     for path, account in accounts.items():
         if account.is_past(most_unparsed, _TOLERATED_PER_FILE):
             raise _too_many(path, account)
@@ -77,7 +89,6 @@ def check(accounts: Mapping[str, Account], most_unparsed: float, source: str) ->
 
 
 def _too_many(path: str, account: Account) -> InputError:
-    records = account.accepted + account.unparsed + account.without_url
     odd = next((s for s in account.samples if s.reason != NO_URL), account.samples[0])
     fix = "Leave out what is not an access log, name the --log-format, or raise --max-rejected"
     if "\0" in odd.text:
@@ -85,6 +96,6 @@ def _too_many(path: str, account: Account) -> InputError:
     elif odd.text.startswith(("{", "[{")) or odd.text == "[":
         fix = "JSON needs one object on each line, with a known key for the URL or --url-column"
     return InputError(
-        f"{path}: {account.unparsed:,} of {records:,} lines do not parse. "
+        f"{path}: {account.unparsed:,} of {account.records:,} lines do not parse. "
         f"Line {odd.line}, {odd.text[:120]!r}: {odd.reason}. {fix}."
     )

@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 
-from pipeline.core.storage.file_list import LeftOut
+import numpy as np
+
+from pipeline.core.storage.file_list import FileList, LeftOut
 from pipeline.core.storage.input_file import InputFile, fingerprint
 from pipeline.inputs.spans import Span
 from pipeline.inputs.streams import BrokenArchiveError, SpanReader, as_utf8, read_head
@@ -10,21 +12,24 @@ from pipeline.inputs.streams import BrokenArchiveError, SpanReader, as_utf8, rea
 _HEAD_BYTES = 64 << 10
 
 
-def without_twins(files: list[InputFile]) -> tuple[list[InputFile], LeftOut]:
+def without_twins(files: FileList) -> tuple[FileList, LeftOut]:
     """Leaves out further links to a file, and the shorter of a log and its archive."""
-    by_name = {file.name: file for file in files}
+    stems = {file.name.rpartition(".")[0] for file in files if file.compression}
+    plain = {file.name: file for file in files if file.name in stems}
     twins: dict[str, str] = {}
-    for file in files:
-        if file.compression and (plain := by_name.get(file.name.rpartition(".")[0])):
-            twins |= _twin_among(plain, file)
-    first: dict[object, InputFile] = {}
-    for file in (file for file in files if file.name not in twins):
-        if first.setdefault(file.version if file.version.inode else file, file) is not file:
+    for file in files if plain else ():
+        if file.compression and (original := plain.get(file.name.rpartition(".")[0])):
+            twins |= _twin_among(original, file)
+    inodes = np.fromiter((file.version.inode for file in files), np.uint64)
+    numbers, counts = np.unique(inodes[inodes > 0], return_counts=True)
+    shared, first = set(numbers[counts > 1].tolist()), dict[object, str]()
+    for file in (file for file in files if file.version.inode in shared and file.name not in twins):
+        if first.setdefault(file.version, file.name) != file.name:
             twins[file.name] = "a second name of a file that is read"
     left_out = LeftOut()
     for name, reason in sorted(twins.items()):
         left_out.add(name, reason)
-    return list(first.values()), left_out
+    return FileList.of(file for file in files if file.name not in twins), left_out
 
 
 def _twin_among(plain: InputFile, archive: InputFile) -> dict[str, str]:

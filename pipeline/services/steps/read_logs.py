@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 import pyarrow as pa
 
@@ -24,15 +25,35 @@ _CHUNK_BYTES = 8 << 20
 _CUT_AT: dict[str | None, CutAt] = {"parquet": "rows", "w3c": None, "csv": None, None: None}
 
 
+# With more files than this, small ones are read, and kept for the next run, in packs.
+_MOST_KEPT_APART = 2048
+_ODD_FILES_A_PACK = 16
+
+
+@dataclass(frozen=True)
+class ToRead:
+    """One span of a file, or a pack of small files."""
+
+    key: str
+    size: int
+    path: str  # of its first file, for a cluster's error messages
+    files: FileList
+    start: int = 0
+    end: int | None = None
+
+
 @dataclass(frozen=True)
 class Log:
-    """One input file, or one span of it, as it was read."""
+    """One input file, one span of it or one pack, as it was read."""
 
-    file: InputFile
+    key: str
     start: int
-    fingerprint: str
     account: Account
+    formats: list[str]
+    odd: list[tuple[InputFile, Account]]  # the files with the most lines that gave no request
     files: Files
+    alone: InputFile | None = None  # known under a new name by its inode and fingerprint
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,73 +69,105 @@ class Logs:
     def account(self) -> Account:
         return Account.join(log.account for log in self.logs)
 
+    @property
+    def odd(self) -> list[tuple[InputFile, Account]]:
+        return [each for log in self.logs for each in log.odd]
+
     def describe(self) -> str:
-        return f"{self.account.lines:,} lines in {len(self.logs):,} files"
+        return f"{self.account.lines:,} lines"
 
 
 @dataclass(frozen=True)
-class ParseLogs(Step[list[Span], Log]):
+class ParseLogs(Step[ToRead, Log]):
     reading: LogReading
     settings: str
     block_bytes: int
 
-    def map(self, spans: list[Span]) -> Iterator[Progress | Log]:
-        for done, span in enumerate(spans):
-            reader = LogReader(span, self.reading, min(self.block_bytes, _CHUNK_BYTES))
-            name = f"traffic/{digest(self.settings, span.file.key, span.start, span.end)}.arrow"
-            written: Files = {}
-            with (
-                self.workspace.create(name, written) as file,
-                pa.ipc.new_file(file, traffic.SCHEMA) as writer,
-            ):
-                for requests in in_batches(reader, self.block_bytes // 2):
-                    writer.write(traffic.from_requests(requests))
-                    yield Progress((done + reader.share) / len(spans))
-            mark = "" if span.start else ends_of(span.file)
-            yield Log(span.file, span.start, mark, reader.account, written)
+    def map(self, item: ToRead) -> Iterator[Progress | Log]:
+        name = f"traffic/{digest(self.settings, item.key, item.start, item.end)}.arrow"
+        written: Files = {}
+        accounts, share = list[tuple[InputFile, Account]](), 0.0
 
-    def size_of(self, spans: list[Span]) -> int:
-        return sum(
-            cost_of(span.file)
-            if span.file.compression
-            else (span.end or span.file.size) - span.start
-            for span in spans
+        def requests() -> Iterator[pa.Table]:
+            nonlocal share
+            for done, file in enumerate(item.files):
+                span = Span(file, item.start, item.end)
+                reader = LogReader(span, self.reading, min(self.block_bytes, _CHUNK_BYTES))
+                accounts.append((file, reader.account))
+                for table in reader:
+                    share = (done + reader.share) / item.files.count
+                    yield table
+
+        with (
+            self.workspace.create(name, written) as out,
+            pa.ipc.new_file(out, traffic.SCHEMA) as writer,
+        ):
+            for batch in in_batches(requests(), self.block_bytes // 2):
+                writer.write(traffic.from_requests(batch))
+                yield Progress(share)
+        account = Account.join(own for _, own in accounts)
+        formats = sorted({own.format for _, own in accounts if own.format})
+        if len(accounts) == 1:
+            mark = "" if item.start else ends_of(accounts[0][0])
+            yield Log(item.key, item.start, account, formats, [], written, fingerprint=mark)
+            return
+        odd = sorted(
+            (e for e in accounts if e[1].samples), key=lambda e: e[1].badness, reverse=True
         )
+        yield Log(
+            item.key, 0, replace(account, samples=[]), formats, odd[:_ODD_FILES_A_PACK], written
+        )
+
+    def size_of(self, item: ToRead) -> int:
+        return item.size
 
 
 def read_logs(
     engine: Engine, step: ParseLogs, listed: FileList, earlier: list[Logs], split_bytes: int
 ) -> Logs:
-    files, left_out = without_twins(list(listed))
-    logs = _reuse(files, step.workspace.intact([log for each in earlier for log in each.logs]))
-    unread = {file.key: file for file in files if file.key not in logs}
+    files, left_out = without_twins(listed)
+    is_few = files.count <= _MOST_KEPT_APART
+    grouped = ([file] for file in files) if is_few else pack_files(files, split_bytes)
+    packs = {digest([file.key for file in pack]): FileList.of(pack) for pack in grouped}
+    logs = _reuse(packs, step.workspace.intact([log for each in earlier for log in each.logs]))
+    unread = {key: pack for key, pack in packs.items() if key not in logs}
+    copies = iter(engine.reachable(with_fingerprints(FileList.of(chain(*unread.values())))))
     items = []
-    for pack in pack_files(
-        engine.reachable(with_fingerprints(FileList.of(unread.values()))), split_bytes
-    ):
-        if len(pack) == 1:
-            items += [[span] for span in _cut(pack[0], step.reading, split_bytes)]
-        else:
-            items.append([Span(file) for file in pack])
-    spans = defaultdict(list)
-    for span in sorted(engine.run(step, items), key=lambda span: span.start):
-        spans[span.file.key].append(span)
-    for key, own in spans.items():
-        whole = Logs(own)
-        logs[key] = Log(unread[key], 0, own[0].fingerprint, whole.account, whole.files)
-    return Logs([logs[file.key] for file in files], left_out)
+    for key, pack in unread.items():
+        reachable = FileList.of(own := list(islice(copies, pack.count)))
+        spans = _cut(own[0], step.reading, split_bytes) if len(own) == 1 else [Span(own[0])]
+        size = sum(map(cost_of, own)) // len(spans)
+        items += [ToRead(key, size, own[0].path, reachable, s.start, s.end) for s in spans]
+    read = defaultdict(list)
+    for log in sorted(engine.run(step, items), key=lambda log: log.start):
+        read[log.key].append(log)
+    for key, own_spans in read.items():
+        whole = Logs(own_spans)
+        logs[key] = replace(own_spans[0], account=whole.account, files=whole.files)
+    return Logs([_named(logs[key], key, pack) for key, pack in packs.items()], left_out)
 
 
-def _reuse(files: list[InputFile], earlier: list[Log]) -> dict[str, Log]:
+def _named(log: Log, key: str, pack: FileList) -> Log:
+    if pack.count > 1:
+        return log
+    [file] = pack
+    odd = [(file, log.account)] if log.account.samples else []
+    return replace(log, key=key, alone=file, odd=odd)
+
+
+def _reuse(packs: dict[str, FileList], earlier: list[Log]) -> dict[str, Log]:
     by_inode = defaultdict(list)
     for log in earlier:
-        by_inode[log.file.version.inode, log.file.version.modified].append(log)
-    return {
-        file.key: replace(log, file=file)
-        for file in files
-        for log in by_inode[file.version.inode, file.version.modified]
-        if is_same_log(file, log.file, log.fingerprint)
+        if log.alone:
+            by_inode[log.alone.version.inode, log.alone.version.modified].append((log, log.alone))
+    renamed = {
+        key: log
+        for key, pack in packs.items()
+        for file in (pack if pack.count == 1 else ())
+        for log, before in by_inode[file.version.inode, file.version.modified]
+        if is_same_log(file, before, log.fingerprint)
     }
+    return renamed | {log.key: log for log in earlier if log.key in packs}
 
 
 def _cut(file: InputFile, reading: LogReading, split_bytes: int) -> list[Span]:

@@ -33,8 +33,8 @@ class ReadLogs(Iteration[ScoringJob[LogPlan]]):
         plan, files, output = self.owner.plan, self.owner.files(), self.output()
         step = ParseLogs(self.owner.workspace, plan.reading, output.recipe, plan.sizes.block_bytes)
         logs = read_logs(engine, step, files, output.earlier(), plan.sizes.split_for(files))
-        accounts = {log.file.path: log.account for log in logs.logs}
-        rejects.check(accounts, plan.detection.max_rejected, plan.shown_input)
+        accounts = {file.path: account for file, account in logs.odd}
+        rejects.check(logs.account, accounts, plan.detection.max_rejected, plan.shown_input)
         return logs
 
 

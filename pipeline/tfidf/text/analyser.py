@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.arrays.interner import Interner
+from pipeline.core.arrays.locks import own_lock
 from pipeline.core.arrays.strings import offsets_of, unpack
 from pipeline.errors import PipelineError, UsageError
 from pipeline.tfidf.text.analysis import Analysis
@@ -26,7 +27,6 @@ from pipeline.tfidf.text.words import split_words
 
 _CAPITAL_SIGMA = "Σ".encode()
 _WORKER = threading.local()
-_TOKENIZING = threading.Lock()  # Few segmenters may be called from two threads at once.
 _LISTS = pa.list_(pa.string())
 
 
@@ -63,7 +63,7 @@ class Analyser:
         if texts.type == _LISTS:
             lists = texts
         elif self._tokenizer:
-            with _TOKENIZING:
+            with own_lock("tokenizer"):  # Few may be called from two threads at once.
                 lists = pa.array(list(map(self._tokenize, texts.to_pylist())), _LISTS)
         elif self._pattern and not self._matches_in_chunks:
             lists = self._match(_plain_line_ends(texts))

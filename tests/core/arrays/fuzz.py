@@ -152,7 +152,7 @@ def analyser(random):
     }
     chosen = dict(random.sample(sorted(options.items()), random.randrange(3)))
     analysis = Analysis(rule=random.choice(["unicode", "sklearn", "spark"]), **chosen)
-    texts = strings(several(random, TEXTS) or [b""])
+    texts = strings(several(random, TEXTS))
     assert len(Analyser(analysis).count(texts).lengths()) == len(texts)
 
 
