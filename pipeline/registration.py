@@ -20,6 +20,7 @@ from pipeline.errors import PipelineError, StoppedError, check_addresses, explai
 
 
 def register_with_luigi(modules: Iterable[str]) -> None:
+    """`modules` hold the tasks. The first is TFIDF's."""
     if "luigi" in sys.modules:
         _add_hook(*modules)
     else:
@@ -31,7 +32,7 @@ def import_tasks(*modules: str) -> None:
     was_collecting = gc.isenabled()
     gc.disable()  # Imports make no garbage, and looking for it would take a fifth of their time.
     try:
-        for module in modules:
+        for module in ("numpy", *modules):  # NumPy loads faster near the top of the stack.
             importlib.import_module(module)
     finally:
         if not gc.get_freeze_count():  # This files them as old, without the search.
@@ -53,21 +54,28 @@ def _add_hook(*modules: str) -> None:
 
         @classmethod
         def get_task_family(cls) -> str:
-            if modules[-1] not in sys.modules and _is_parsing_our_command():
-                _start_command(*modules)
-            import_tasks(*modules)
-            from pipeline.core.tasks import command
-
-            command.adopt()
+            _prepare(*modules)
             return "pipeline"
 
 
-def _is_parsing_our_command() -> bool:
-    """Luigi publishes its parser only once that has finished, which is after our imports."""
-    for frame, _ in traceback.walk_stack(None):
-        if frame.f_code.co_qualname == "CmdlineParser.__init__":
-            return getattr(frame.f_locals.get("known_args"), "core_module", None) == "pipeline"
-    return False
+def _prepare(*modules: str) -> None:
+    from luigi.cmdline_parser import CmdlineParser
+
+    # Luigi publishes its parser only once that is done, and so after our imports.
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    parsing = next((f for f in frames if f.f_code is CmdlineParser.__init__.__code__), None)
+    found = parsing.f_locals if parsing else getattr(CmdlineParser.get_instance(), "__dict__", {})
+    if (typed := found.get("known_args")) is None and parsing:
+        return  # It is only looking for --module so far.
+    if typed and typed.core_module == "pipeline":
+        if typed.root_task == "TFIDF" and not typed.core_help_all:
+            modules = modules[:1]  # The others would add a tenth to its start.
+        if modules[0] not in sys.modules:
+            _start_command(*modules)
+    import_tasks(*modules)
+    from pipeline.core.tasks import command
+
+    command.adopt()
 
 
 def _start_command(*modules: str) -> None:
