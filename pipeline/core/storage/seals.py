@@ -1,6 +1,7 @@
 """Each stored file's size and checksum, taken as it is written and checked before it is used."""
 
 import io
+import math
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -68,11 +69,12 @@ def fits(file: BinaryIO, seal: Seal) -> bool:
     return sealer.seal() == seal
 
 
-def of_right_size(root: Location, files: Files) -> Files:
+def of_right_size(root: Location, files: Files, unchanged_since: float = math.inf) -> Files:
     found = {
         f"{folder}/{entry.name}".removeprefix("/"): entry.version.size
         for folder in {name.rpartition("/")[0] for name in files}
         for entry in (root / folder if folder else root).entries()
+        if entry.version.changed <= unchanged_since
     }
     return {name: seal for name, seal in files.items() if found.get(name) == seal.size}
 

@@ -17,6 +17,7 @@ from pipeline.core.storage.workspace import HasFiles, Manifest
 from pipeline.core.tasks import command
 from pipeline.core.tasks.base import Task, guarded
 from pipeline.core.tasks.builds import build_memory, call_memory, once
+from pipeline.core.tasks.claims import release
 from pipeline.core.tasks.job import Job
 from pipeline.core.tasks.progress import TaskMonitor
 from pipeline.core.tasks.references import Reference, task_from, tasks_in
@@ -94,6 +95,10 @@ class Iteration(Task, Generic[Owner], is_base=True):
     def essentials(self) -> list[Any]:
         return [] if self.earlier_iterations() else self.owner.upstream()
 
+    def on_failure(self, exception: BaseException) -> str:
+        release(self.owner.task_id)
+        return super().on_failure(exception)
+
     def describe_no_work(self) -> str:
         return f"Nothing to do: {self.task_family} is up to date in {self.owner.plan.out.root}"
 
@@ -149,18 +154,21 @@ class ManifestTarget(FileTarget, Generic[Result]):
         return bool(job.is_listed() and (job.is_published() or self.is_stored()))
 
     def is_stored(self) -> bool:
-        """Files from an earlier build are read and checked, once."""
-        job = self.task.owner
+        """Files are read and checked, unless they are as this build made or last saw them."""
+        job, entry = self.task.owner, self.location.stat()
         workspace, manifest = job.plan.workspace, job.plan.workspace.load(self.name)
-        if manifest is None:
+        if not (entry and manifest):
             return False
-        is_of_this_run, checked = manifest.stamp == job.listing().stamp, ("checked", self.name)
-        if (is_of_this_run and not job.resumes()) or checked in build_memory():
-            return len(of_right_size(workspace.root, manifest.files)) == len(manifest.files)
-        if job.plan.force or not are_intact(workspace.root, manifest.files):
+        is_of_this_build = manifest.stamp == job.listing().stamp and not job.resumes()
+        if job.plan.force and not is_of_this_build:
             return False
-        build_memory()[checked] = True
-        return True
+        if is_of_this_build or ("checked", self.name) in build_memory():
+            as_left = of_right_size(workspace.root, manifest.files, entry.version.changed)
+            if len(as_left) == len(manifest.files):
+                return True
+        if is_intact := are_intact(workspace.root, manifest.files):
+            build_memory()["checked", self.name] = True
+        return is_intact
 
     def read(self) -> Result:
         if (manifest := self.task.owner.plan.workspace.load(self.name, self.kind)) is None:

@@ -6,64 +6,28 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any
 
-from pipeline.core.keys import digest, key_of
-from pipeline.core.storage.file_list import FileList, Input, MissingInputError
-from pipeline.core.storage.input_file import InputFile
+from pipeline.core.keys import key_of
 from pipeline.core.storage.layout import STATS
 from pipeline.core.storage.output import in_the_way
 from pipeline.core.storage.publishing import Publication, finish_swap, publish
-from pipeline.core.storage.seals import are_intact
-from pipeline.core.storage.workspace import Workspace
 from pipeline.core.tasks import command, listing
-from pipeline.core.tasks.base import Task, guarded
+from pipeline.core.tasks.base import guarded
 from pipeline.core.tasks.builds import (
-    Memory,
-    build_memory,
-    call_memory,
     current_worker,
-    glancing,
-    is_fresh,
-    is_glancing,
-    is_remade,
-    once,
     one_call,
 )
 from pipeline.core.tasks.claims import holding, release
-from pipeline.core.tasks.listing import Listed, Listing
+from pipeline.core.tasks.freshness import Freshness, JobPlan
 from pipeline.core.tasks.plan import Plan
 from pipeline.core.tasks.progress import set_status
-from pipeline.core.tasks.references import tasks_in
 from pipeline.core.tasks.targets import ResultsTarget
-from pipeline.errors import PipelineError, StorageError, UsageError, explained
-
-JobPlan = TypeVar("JobPlan", bound=Plan)
-Kind = TypeVar("Kind")
+from pipeline.errors import PipelineError, UsageError, explained
 
 
-class Job(Task, Generic[JobPlan], is_base=True):
-    """It is complete while what it requires is complete, and its input is as it was."""
-
-    plan_type: type[JobPlan]
-    input_option: ClassVar[str]
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._made: Memory = {}
-
-    def last_iterations(self) -> list[Any]:
-        """Those whose results are published."""
-        raise NotImplementedError
-
-    def list_input(self) -> Input:
-        raise NotImplementedError
-
+class Job(Freshness[JobPlan], is_base=True):
     def publication(self) -> Publication:
-        raise NotImplementedError
-
-    def published_with(self) -> list[object]:
-        """The ingredients of the results, other than the iterations and the settings."""
         raise NotImplementedError
 
     def requires(self) -> Any:
@@ -112,40 +76,11 @@ class Job(Task, Generic[JobPlan], is_base=True):
         seconds = time.monotonic() - self._started()
         return f"{summary}\n\nResults in {plan.out.root} ({seconds:.1f} s)"
 
-    @property
-    def plan(self) -> JobPlan:
-        def read() -> JobPlan:
-            options = self.options()
-            return self.plan_type(options, getattr(options, self.input_option))
-
-        return once(call_memory(), ("plan", id(self)), read)
-
-    @property
-    def workspace(self) -> Workspace:
-        """Where this run writes, for no more readers than its input has."""
-        workspace: Workspace = self.plan.workspace
-        return replace(workspace, readers=self.listing().result.readers)
-
-    def iteration(self, kind: type[Kind]) -> Kind:
-        """Not from Luigi's cache, which would take a job with other --cores for this one."""
-        made: Kind = once(self._made, kind.__name__, lambda: type.__call__(kind, job=self))
-        return made
-
-    def iterations(self) -> list[Any]:
-        """All of them, in the order in which they run."""
-        return list(dict.fromkeys(t for last in self.last_iterations() for t in last.lineage()))
-
     def essentials(self) -> list[Any]:
         if current_worker():  # With parallel scheduling, its first look was in another process.
             with suppress(PipelineError), explained(), one_call():
                 self.has_results() or self.is_listed()
         return self.last_iterations()
-
-    def upstream(self) -> list[Any]:
-        """The tasks that must be done before the input is listed."""
-        added = build_memory().get(("upstream", self.task_id), [])
-        named = tasks_in([getattr(self, self.input_option), self.requires(), added])
-        return [task for task in dict.fromkeys(named) if getattr(task, "owner", None) is not self]
 
     @contextmanager
     def holding_output(self, is_last: bool) -> Iterator[None]:
@@ -162,58 +97,6 @@ class Job(Task, Generic[JobPlan], is_base=True):
             finally:
                 with suppress(OSError):
                     plan.workspace.clear_scratch()
-
-    def files(self) -> FileList:
-        return self._input().files
-
-    def fix_input(self) -> None:
-        call_memory()["listing", id(self)] = listing.save_listing(self.plan, self._input())
-
-    def _input(self) -> Input:
-        return once(call_memory(), ("input", id(self)), self.list_input)
-
-    def listing(self) -> Listing:
-        if found := self._find_listing():
-            return found
-        raise StorageError(f"{self.plan.workspace.root} lost its files. Run the job again.")
-
-    def is_listed(self) -> bool:
-        """Whether the stored listing is the one for this build to work on."""
-
-        def is_current() -> bool:
-            if not (found and are_intact(self.plan.workspace.root, found.files)):
-                return False
-            is_same = self._current_input() == found.result.key
-            return is_same and (self.is_published() or self.iterations()[0].output().is_stored())
-
-        found = self._find_listing()
-        stamp = found.stamp if found else None
-        return is_fresh(("listed", self.task_id), stamp, is_current) and found is not None
-
-    def resumes(self) -> bool:
-        """Whether the listing, and so any work that has its stamp, may be from an earlier build."""
-        return not is_remade(("listed", self.task_id))
-
-    def is_published(self) -> bool:
-        """Whether the results are those of the stored listing. If forced, of this build too."""
-        is_wanted = not self.plan.force or self.has_results()
-        return is_wanted and self.plan.out.holds(self._run_key(self.listing().result.key))
-
-    def has_results(self) -> bool:
-        def is_current() -> bool:
-            if plan.force or not plan.out.stats():
-                return False
-            if self._is_finished_night():
-                return True
-            key = plan.out.is_settled() and self._current_input()
-            return bool(key and plan.out.holds(self._run_key(key)))
-
-        plan = self.plan
-        self._started()
-        build_memory().setdefault(("job", plan.out.root.url), self)
-        stamp = plan.out.stamp()
-        is_own = stamp.startswith(key_of(*plan.chosen))
-        return is_fresh(("results", self.task_id), stamp if is_own else None, is_current)
 
     def describe_no_work(self) -> str:
         return f"Nothing to do: {self.task_family} is up to date in {self.plan.out.root}"
@@ -248,49 +131,3 @@ class Job(Task, Generic[JobPlan], is_base=True):
                 "such as output/{date}."
             )
         return [date for date, night in nights.items() if night.is_done()]
-
-    def _is_dated(self) -> bool:
-        return "{date" in str(self.out)
-
-    def _is_finished_night(self) -> bool:
-        """Retention may remove a night's input, and that is no reason to score it again."""
-        if not self._is_dated():
-            return False
-        try:
-            present: Iterable[InputFile] = self.files()
-        except MissingInputError as missing:
-            present = missing.present
-        if not listing.has_only_lost_input(self.plan, present):
-            return False
-        pending = (task.task_id for task in self._pending_upstream())
-        return not any(True for _ in present) or listing.was_required(self.plan, pending)
-
-    def _pending_upstream(self) -> list[Any]:
-        if is_glancing():
-            return []
-        upstream = self.upstream()
-        with glancing():
-            return [task for task in upstream if not task.complete()]
-
-    def _current_input(self) -> str | None:
-        """The key of the input as this build finds it. None if the run must not go by that."""
-
-        def find() -> str | None:
-            if self.plan.force or self._pending_upstream():
-                return None
-            with suppress(MissingInputError):
-                return listing.input_key(self.plan, self._input())
-            return None
-
-        return once(build_memory(), ("input", self.task_id), find)
-
-    def _find_listing(self) -> Listing | None:
-        name, load = listing.listing_name(self.plan), self.plan.workspace.load
-        return once(call_memory(), ("listing", id(self)), lambda: load(name, Listed))
-
-    def _run_key(self, input_key: str) -> str:
-        recipes = [task.output().recipe for task in self.last_iterations()]
-        return digest(recipes, key_of(*self.plan.chosen, *self.published_with()), input_key)
-
-    def _started(self) -> float:
-        return once(build_memory(), ("started", self.task_id), time.monotonic)

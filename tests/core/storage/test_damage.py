@@ -5,10 +5,12 @@ import json
 import multiprocessing
 import os
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 from random import Random
 
+import luigi
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -108,6 +110,25 @@ def test_a_rerun_notices_damaged_results_and_a_damaged_index(tmp_path):
         damage(next(tmp_path.glob(pattern)), Random(1))
         assert build(task)[-1] == task.task_family
         assert build(task) == []
+
+
+def test_damage_between_two_iterations(tmp_path):
+    build(TFIDF(out=tmp_path / "whole"))
+    damaged = []
+
+    def spoil(_):
+        if not damaged:
+            time.sleep(0.02)  # File times are coarse.
+            damaged.append(file := next(tmp_path.glob("out/_pipeline/work/counts/*")))
+            file.write_bytes(file.read_bytes().replace(b"dough", b"tough"))
+
+    pipeline.DocumentLengths.event_handler(luigi.Event.SUCCESS)(spoil)
+    try:
+        assert not luigi.build([TFIDF(out=tmp_path / "out")], local_scheduler=True)
+    finally:
+        pipeline.DocumentLengths.remove_event_handler(luigi.Event.SUCCESS, spoil)
+    build(TFIDF(out=tmp_path / "out"))
+    assert Published(tmp_path / "out").contents() == Published(tmp_path / "whole").contents()
 
 
 def test_an_index_of_many_pages_is_checked_wherever_a_query_reads(tmp_path):
