@@ -65,7 +65,7 @@ def explained() -> Iterator[None]:
         yield
     except (MemoryError, OSError, ImportError, RuntimeError) as error:
         if getattr(error, "errno", None) in (None, errno.ENOMEM):
-            check_addresses(least=sys.maxsize, cause=f"{str(error)[:80]}: ")
+            check_addresses(4 * _LEAST_ADDRESSES, f"{str(error)[:80] or 'out of memory'}: ")
         if isinstance(error, MemoryError):
             raise PipelineError(
                 "out of memory. For a job, lower --cores or --block-size."

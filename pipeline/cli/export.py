@@ -18,7 +18,8 @@ from typing import BinaryIO
 
 from pipeline.core.storage.layout import STATS
 from pipeline.core.storage.local import Local
-from pipeline.core.storage.readers import EVERYONE, Readers
+from pipeline.core.storage.location import readers_through
+from pipeline.core.storage.readers import EVERYONE, Readers, common_readers
 from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
 from pipeline.loading import load_corpus, load_services
@@ -51,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
 
         services = load_services(arguments.folder)
         text = export(services, arguments.format, arguments.application)
-        with _output(arguments, services.stats["files"], EVERYONE) as file:
+        with _output(arguments, services.stats["files"], None) as file:
             file.write(text.encode())
         return
     results = load_corpus(arguments.folder)
@@ -63,9 +64,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 @contextmanager
 def _output(
-    arguments: argparse.Namespace, results: dict[str, int], readers: Readers
+    arguments: argparse.Namespace, results: dict[str, int], readers: Readers | None
 ) -> Iterator[BinaryIO]:
-    """A file appears whole or not at all."""
+    """A file appears whole or not at all. `readers` are the results', unless it is for sharing."""
     if arguments.output in (None, "-"):
         yield sys.stdout.buffer
         return
@@ -79,6 +80,8 @@ def _output(
         with named.open("wb") as file:
             yield file
         return
+    through = readers_through([locate(arguments.folder)], [Local(str(path.parent))])
+    readers = common_readers([readers, through]) if readers else EVERYONE
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with Local(str(draft)).create(readers) as file:

@@ -9,16 +9,16 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from pipeline.core.storage.file_list import FileList, Input, LeftOut, MissingInputError
+from pipeline.core.storage.file_list import RESULT, FileList, Input, LeftOut, MissingInputError
 from pipeline.core.storage.input_file import InputFile, readable
 from pipeline.core.storage.layout import PRIVATE, STATS, is_part
-from pipeline.core.storage.location import Entry, Location
+from pipeline.core.storage.location import Entry, Location, readers_through
 from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.readers import Readers, common_readers
 from pipeline.errors import InputError
 
 _WILDCARD = re.compile(r"[*?[]")
-_RESULT, _MARKER = "a result of this pipeline", "a marker or a log of Hadoop or Spark"
+_MARKER = "a marker or a log of Hadoop or Spark"
 _HADOOP_PART = re.compile(r"part-(?:[mr]-)?\d{5}")
 # By the reason that each is left out.
 _NOT_INPUT = {
@@ -28,7 +28,7 @@ _NOT_INPUT = {
     _MARKER: (
         r"_(?:SUCCESS|FAILURE|logs|delta_log|(?:common_|spark_)?metadata|(?:started|committed)_\w+)"
     ),
-    _RESULT: rf"{PRIVATE}(?:-[0-9a-f]{{16}})?",
+    RESULT: rf"{PRIVATE}(?:-[0-9a-f]{{16}})?",
 }
 _ANY_NOT_INPUT = re.compile("|".join(f"({each})" for each in _NOT_INPUT.values()), re.DOTALL)
 _BY_NAME = attrgetter("name")
@@ -64,7 +64,7 @@ def _merged(*streams: Iterable[InputFile]) -> Iterator[InputFile]:
 class _Lister:
     def __init__(self, outputs: list[Location]) -> None:
         self.left_out = LeftOut()
-        self._outputs = outputs
+        self._outputs, self._seen = outputs, set[str]()
         self._readers: set[Readers] = set()
         self._folders: dict[str, Location] = {}  # where the files are
 
@@ -72,8 +72,10 @@ class _Lister:
         """In order of name."""
         found = path.stat()
         if found and found.kind != "folder":
-            is_marker = is_one_of_several and path.name == "_SUCCESS"
-            return FileList.of([] if is_marker else [self._take(path.parent, "", found)])
+            if is_one_of_several and path.name == "_SUCCESS":
+                self._leave_out(path.parent, "", path.name, _MARKER)
+                return FileList.of([])
+            return FileList.of([self._take(path.parent, "", found)])
         root, pattern = path, list[str]()
         while _WILDCARD.search(root.url) and not root.exists():
             root, pattern = root.parent, [root.name, *pattern]
@@ -88,11 +90,8 @@ class _Lister:
         )
 
     def readers(self) -> Readers:
-        """A closed folder above a file guards it too. Those above the output guard that as well."""
-        guarding = set.intersection(*(set(_lineage(output)) for output in self._outputs))
-        folders = {url: f for each in self._folders.values() for url, f in _lineage(each).items()}
-        entries = (folder.stat() for url, folder in folders.items() if url not in guarding)
-        return common_readers([*self._readers, *(entry.readers for entry in entries if entry)])
+        through = readers_through(self._folders.values(), self._outputs)
+        return common_readers([*self._readers, through])
 
     def _walk(
         self, folder: Location, prefix: str, pattern: list[str], above: frozenset[int]
@@ -117,7 +116,7 @@ class _Lister:
             if (rest and not is_folder) or not (first in ("**", name) or fnmatchcase(name, first)):
                 continue
             if is_part(name) or (name in results and not is_folder):
-                self._leave_out(folder, prefix, name, _RESULT)
+                self._leave_out(folder, prefix, name, RESULT)
             elif (found := _ANY_NOT_INPUT.fullmatch(name)) and not first[0] == name[0] == ".":
                 self._leave_out(folder, prefix, name, [*_NOT_INPUT][(found.lastindex or 1) - 1])
             elif is_from_hadoop and name[0] == "_" and not is_folder:
@@ -143,16 +142,9 @@ class _Lister:
     def _leave_out(self, folder: Location, prefix: str, name: str, reason: str) -> None:
         """The job's own results are not counted, or a rerun would differ from a fresh run."""
         is_own = any(f"{folder}/".startswith(f"{output}/") for output in self._outputs)
-        if not (reason == _RESULT and is_own):
+        if not (reason == RESULT and is_own) and (url := f"{folder}/{name}") not in self._seen:
+            self._seen.add(url)  # A glob may come to it by several ways.
             self.left_out.add(readable(prefix + name), reason)
-
-
-def _lineage(folder: Location) -> dict[str, Location]:
-    """This folder and all above it, by URL."""
-    found, folder = {}, folder.resolved()
-    while folder.url not in found:
-        found[folder.url], folder = folder, folder.parent
-    return found
 
 
 def _missing(problem: str) -> MissingInputError:

@@ -46,7 +46,7 @@ def publish_services(
     if stats["rejected"]:
         files[REJECTS] = (
             encode({"file": file.name, **asdict(odd)}) + b"\n"
-            for file, own in logs.odd
+            for file, own in logs.odd[: logs.most_listed]
             for odd in own.samples
         )
     made = (scored.files | assigned.files).items()

@@ -51,6 +51,10 @@ def test_what_is_left_out_is_counted_with_its_reason():
     assert reasons["sub/up"] == "a link to a folder above it"
     assert reasons["other/report.html"] == "a result of this pipeline"
     assert score("in", "in/out", force=True).stats == first.stats
+    fill("sub/.new")
+    assert score("in", "in/out").stats["left_out"]["count"] == 11
+    Path("in/sub/up").unlink()
+    assert score("in/**/*", "glob").stats["left_out"]["reasons"]["hidden"] == 2
 
 
 def test_a_folder_with_nothing_to_read_says_what_it_left_out():
@@ -95,6 +99,7 @@ def rewritten_with_its_time(file):
 CHANGES = {
     "written again, longer": lambda file: file.write_bytes(LOG[LOG.index(b"\n") + 1 :] * 2),
     "the same head, and longer": lambda file: file.write_bytes(LOG[:50_000] + LOG),
+    "one byte, and longer": lambda file: file.write_bytes(LOG[:6000] + b"~" + LOG[6001:] + LOG),
     "cut short": lambda file: file.write_bytes(LOG[:5000]),
     "the same size and time": rewritten_with_its_time,
 }
@@ -138,9 +143,10 @@ def test_of_a_log_and_its_archive_the_longer_is_read(plain, archive, left_out):
     Path("in").mkdir()
     Path("in/access.log").write_bytes(plain)
     Path("in/access.log.gz").write_bytes(archive)
+    Path("in/latest").symlink_to("access.log")
     stats = find("in", "out").stats
     assert stats["requests"] == 2000
-    assert [each["file"] for each in stats["left_out"]["files"]] == [left_out]
+    assert [each["file"] for each in stats["left_out"]["files"]] == [left_out, "latest"]
 
 
 def test_a_damaged_archive_of_other_requests_is_reported():

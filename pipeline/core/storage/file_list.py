@@ -9,14 +9,18 @@ from itertools import islice
 import msgspec
 import pyarrow as pa
 
-from pipeline.core.storage.input_file import SAMPLES, InputFile, fingerprint
+from pipeline.core.storage.input_file import InputFile, fingerprint
 from pipeline.core.storage.readers import Readers
 from pipeline.errors import InputError
+
+RESULT = "a result of this pipeline"  # as a reason to leave a file out
 
 _FILES_AT_ONCE = 4096
 _MOST_NAMED = 1000
 # Only so many of the latest files may grow during a run, as each costs some reading beforehand.
-_MOST_GROWING = 256
+_MOST_GROWING = 8192
+# The latest files are read whole, up to so many bytes in all, and the others sampled.
+_WHOLE_BYTES, _SAMPLES = 64 << 20, 32
 _DECODER = msgspec.msgpack.Decoder(list[InputFile])
 
 
@@ -44,10 +48,12 @@ class FileList:
 def with_fingerprints(files: FileList) -> Iterator[InputFile]:
     """By these a reader tells a file that has grown from one that was written again, longer."""
     local = (file for file in files if file.version.inode)
-    marked = {}
+    marked, room = {}, _WHOLE_BYTES
     for file in heapq.nlargest(_MOST_GROWING, local, key=lambda file: file.version.modified):
         with suppress(InputError):  # Its reader will say so.
-            mark = fingerprint(file, SAMPLES)
+            samples = 0 if file.size <= room else _SAMPLES
+            room -= 0 if samples else file.size
+            mark = samples, fingerprint(file, samples)
             marked[file.name] = msgspec.structs.replace(file, fingerprint=mark)
     return (marked.get(file.name, file) for file in files)
 

@@ -8,13 +8,13 @@ import msgspec
 
 from pipeline.core.storage.local import Local
 from pipeline.core.storage.location import Location, Version
-from pipeline.core.storage.seals import checksum
+from pipeline.core.storage.seals import PAGE_BYTES, checksum
 from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
 
 COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd", "zstd": "zstd"}
-SAMPLES = 32
 _SAMPLE_BYTES = 4096
+_ONE_READ = 64 << 10
 
 
 class InputFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -23,7 +23,7 @@ class InputFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     version: Version
     address: str  # where to read it: percent-encoded, since a path need not be UTF-8
     excerpt: tuple[int, int] | None = None  # its start and size, if `address` is of uploaded copies
-    fingerprint: str = ""  # of a file that may grow while it is read
+    fingerprint: tuple[int, str] | None = None  # and its samples, if it may grow while it is read
 
     @staticmethod
     def at(url: str, name: str, version: Version) -> "InputFile":
@@ -75,11 +75,15 @@ def open_input(file: InputFile) -> BinaryIO:
 
 
 def fingerprint(file: InputFile, samples: int) -> str:
-    """A checksum of evenly spread samples of the file, as far as it reached when it was listed."""
-    size = min(file.size, _SAMPLE_BYTES)
+    """A checksum of evenly spread samples of the file as it was listed, or with none, of it all."""
     with open_input(file) as handle:
-        starts = sorted({(file.size - size) * n // (samples - 1) for n in range(samples)})
-        return checksum(b"".join(handle.read(size) for _ in map(handle.seek, starts)))
+        if not samples or file.size <= samples * _SAMPLE_BYTES:
+            sizes = (
+                min(file.size - start, PAGE_BYTES) for start in range(0, file.size, PAGE_BYTES)
+            )
+            return checksum("".join(checksum(handle.read(size)) for size in sizes).encode())
+        starts = ((file.size - _SAMPLE_BYTES) * n // (samples - 1) for n in range(samples))
+        return checksum(b"".join(handle.read(_SAMPLE_BYTES) for _ in map(handle.seek, starts)))
 
 
 def check_unchanged(file: InputFile) -> None:
@@ -93,6 +97,9 @@ def _has_only_grown(file: InputFile, now: Version) -> bool:
     before = file.version
     if not now.inode:  # On HDFS, a file keeps its time for as long as its writer has it open.
         return now.modified == before.modified and now.size > before.size
-    is_longer = now.size > before.size or now[:2] == before[:2]  # or only renamed, or linked to
-    is_same = now.inode == before.inode and is_longer and bool(file.fingerprint)
-    return is_same and fingerprint(file, SAMPLES) == file.fingerprint
+    has_same_times = now[:2] == before[:2]  # It was perhaps only linked to, or given a new mode.
+    if now.inode != before.inode or not (has_same_times or now.size > before.size):
+        return False
+    if file.fingerprint is None:
+        return has_same_times and file.size <= _ONE_READ
+    return fingerprint(file, file.fingerprint[0]) == file.fingerprint[1]

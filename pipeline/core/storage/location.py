@@ -2,13 +2,13 @@
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import BinaryIO, Literal, NamedTuple, Self
 
 import pyarrow as pa
 
-from pipeline.core.storage.readers import EVERYONE, OWNER, Readers
+from pipeline.core.storage.readers import EVERYONE, OWNER, Readers, common_readers
 
 
 class Version(NamedTuple):
@@ -51,6 +51,9 @@ class Location(ABC):
 
     def exists(self) -> bool:
         return self.stat() is not None
+
+    def readers(self) -> Readers:
+        return found.readers if (found := self.stat()) else OWNER
 
     def read_bytes(self) -> bytes:
         with self.open() as file:
@@ -110,3 +113,19 @@ class Location(ABC):
     @abstractmethod
     def lock(self) -> AbstractContextManager[None]:
         """Hold this file as a lock that dies with its holder. Raises BlockingIOError if taken."""
+
+
+def readers_through(folders: Iterable[Location], outputs: Iterable[Location]) -> Readers:
+    """A closed folder guards all below it. One that is also above the outputs guards those too."""
+    guarding = set.intersection(*(set(_lineage(output)) for output in outputs))
+    above = {url: folder for each in folders for url, folder in _lineage(each).items()}
+    entries = (folder.stat() for url, folder in above.items() if url not in guarding)
+    return common_readers(entry.readers for entry in entries if entry)
+
+
+def _lineage(folder: Location) -> dict[str, Location]:
+    """This folder and all above it, by URL."""
+    found, folder = {}, folder.resolved()
+    while folder.url not in found:
+        found[folder.url], folder = folder, folder.parent
+    return found

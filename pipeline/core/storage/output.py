@@ -9,17 +9,21 @@ from pipeline.core.keys import digest
 from pipeline.core.storage.layout import (
     FORMAT,
     PRIVATE,
+    REPORT,
     RESULT_FILES,
-    RESULT_FOLDERS,
     STATS,
     is_part,
 )
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.seals import are_intact
-from pipeline.core.storage.stats import Stats, read_stats, seals_of, top_names
+from pipeline.core.storage.stats import RUN, Stats, read_stats, seals_of, top_names
 from pipeline.errors import BusyError, UsageError
 
-_PRIVATE_NAMES = {"lock", "work", "runs", "staged", "incoming", "unfinished", "stamp"}
+_PRIVATE_NAMES = {"lock", "work", "runs", "staged", "incoming", "unfinished", "stamp", "stats"}
+_OPENINGS = {
+    STATS: b'{\n  "format": ',
+    REPORT: b'<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+}
 _BOOT = Path("/proc/sys/kernel/random/boot_id")
 
 
@@ -62,14 +66,16 @@ class OutputFolder:
 
     def own_names(self) -> set[str]:
         """The files and folders here that a run of ours wrote."""
-        stats, new = self.stats(), read_stats(self.incoming / STATS)
+        stats, new = self.last_stats(), read_stats(self.incoming / STATS)
+        names = {STATS, *top_names(stats)} if stats else set()
         if new and (self.incoming / "cleared").exists():
-            return {STATS, *top_names(new), *(top_names(stats) if stats else ())}
-        if stats:
-            return {STATS, *top_names(stats)}
-        # With stats.json damaged, the scores show whether the rest is from this program.
-        folders = {entry.name for entry in self.root.entries() if self._has_parts(entry.name)}
-        return {*RESULT_FILES, *folders} if "scores" in folders else set()
+            return {STATS, *top_names(new), *names}
+        return {name for name in names if not (stats and self._is_replaced(name, stats))}
+
+    def last_stats(self) -> Stats | None:
+        """If stats.json is lost or damaged, our copy says whose scores are still there."""
+        has_scores = any(is_part(entry.name) for entry in (self.root / "scores").entries())
+        return self.stats() or (read_stats(self.private / "stats") if has_scores else None)
 
     @contextmanager
     def claim(self, job: str, names: Collection[str], is_sample: bool) -> Iterator[None]:
@@ -95,9 +101,14 @@ class OutputFolder:
         """Whether the private folder exists. We delete from it freely, so it must be ours."""
         if (found := self.private.stat()) and (found.is_link or found.kind != "folder"):
             raise in_the_way(self.private)
-        for entry in self.private.entries():
-            is_litter = entry.name.startswith(".")  # of NFS or a file browser
-            if entry.is_link or not (entry.name in _PRIVATE_NAMES or is_litter):
+        # NFS and file browsers leave hidden files.
+        entries = [entry for entry in self.private.entries() if not entry.name.startswith(".")]
+        names = {entry.name for entry in entries}
+        runs = (entry.name for entry in (self.private / "runs").entries())
+        # A job begins with the lock. A search of a copy makes only a folder named for the run.
+        is_ours = "lock" in names or (names <= {"runs"} and all(map(RUN.fullmatch, runs)))
+        for entry in entries:
+            if entry.is_link or not (is_ours and entry.name in _PRIVATE_NAMES):
                 raise in_the_way(self.private / entry.name)
         return found is not None
 
@@ -124,11 +135,23 @@ class OutputFolder:
         entries = (e for top in ours for e in (self.root / top.name).entries() or [top])
         return digest(sorted(entry[:3] for entry in entries), _BOOT.exists() and _BOOT.read_text())
 
-    def _has_parts(self, name: str) -> bool:
-        return name in RESULT_FOLDERS and any(is_part(e.name) for e in (self.root / name).entries())
+    def _is_replaced(self, name: str, stats: Stats) -> bool:
+        """By a file of somebody's own. Damage keeps a file's size, or else its beginning."""
+        if (
+            name not in _OPENINGS
+            or not (found := (self.root / name).stat())
+            or found.kind != "file"
+        ):
+            return False
+        published = (self.private / "stats").stat()
+        size = stats["files"].get(name, published and published.version.size)
+        if found.version.size == size or (name == STATS and self.stats()):
+            return False
+        with (self.root / name).open() as file:
+            return not _OPENINGS[name].startswith(file.read(len(_OPENINGS[name])))
 
     def check_owner(self, job: str, names: Collection[str], is_sample: bool) -> None:
-        stats = read_stats(self.incoming / STATS) or self.stats()
+        stats = read_stats(self.incoming / STATS) or self.last_stats()
         if stats and stats["job"] != job:
             raise UsageError(
                 f"{self.root} holds the results of the {stats['job']} job. Choose another --out."

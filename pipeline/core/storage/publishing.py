@@ -54,21 +54,24 @@ def finish_swap(out: OutputFolder) -> None:
         out.private.sync()
         if not (cleared := out.incoming / "cleared").exists():
             arriving = {entry.name for entry in out.incoming.entries()}
-            for name in out.own_names() & (arriving | _dropped(out, new)) - {STATS}:
+            leaving = out.own_names() & (arriving | _dropped(out, new)) - {STATS}
+            for name in sorted(leaving, key=lambda name: name == "scores"):  # which show whose
                 _move_ours(out.root / name, retired / name)
             cleared.write_bytes(b"")
             out.incoming.sync()
         for name in sorted(top_names(new), key=lambda name: name in RESULT_FILES):
             _move_ours(out.incoming / name, out.root / name)
             (out.root / name).sync()
-        (out.incoming / STATS).move_to(out.root / STATS)
+        described = out.incoming / STATS
+        (out.private / "stats").write_bytes(described.read_bytes(), described.readers())
+        described.move_to(out.root / STATS)
         out.root.sync()  # before the old results go
     out.incoming.remove()
     retired.remove()
 
 
 def _dropped(out: OutputFolder, new: Stats) -> set[str]:
-    return top_names(out.stats() or new) - top_names(new)
+    return top_names(out.last_stats() or new) - top_names(new)
 
 
 def _move_ours(source: Location, target: Location) -> None:

@@ -13,7 +13,7 @@ from pipeline.core.storage.layout import FORMAT, STATS
 from pipeline.core.storage.local import Local
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.output import OutputFolder
-from pipeline.core.storage.readers import OWNER, Readers
+from pipeline.core.storage.readers import Readers
 from pipeline.core.storage.seals import Files, Seal, checksum, fits
 from pipeline.core.storage.stats import Stats, seals_of
 from pipeline.errors import StorageError
@@ -63,7 +63,7 @@ class Snapshot:
     @property
     def readers(self) -> Readers:
         """For anything that is made from these results."""
-        return found.readers if (found := (self.folder.root / STATS).stat()) else OWNER
+        return (self.folder.root / STATS).readers()
 
     def is_current(self) -> bool:
         return bool((self.folder.stats() or {}).get("run") == self.stats["run"])

@@ -10,6 +10,9 @@ from pipeline.core.storage.location import Location
 from pipeline.core.storage.seals import Files, Seal, checksum
 
 Stats = dict[str, Any]
+RUN = re.compile(r"[0-9a-f]{16}")
+
+_HEAD_BYTES = 1 << 20
 
 
 def encode_stats(stats: Stats, files: Files) -> bytes:
@@ -22,8 +25,10 @@ def encode_stats(stats: Stats, files: Files) -> bytes:
 def read_stats(file: Location) -> Stats | None:
     """None if it is missing, damaged or not ours. No name in it leads out of its folder."""
     try:
-        stats: Stats = json.loads(file.read_bytes())
-        is_ours = isinstance(stats["job"], str) and re.fullmatch(r"[0-9a-f]{16}", stats["run"])
+        with file.open() as opened:  # A user's file of this name may be huge.
+            data = opened.read(_HEAD_BYTES)
+            stats: Stats = json.loads(data + opened.read() if b'"job": "' in data[:60] else data)
+        is_ours = isinstance(stats["job"], str) and RUN.fullmatch(stats["run"])
         if is_ours and isinstance(stats["files"], dict) and stats["format"] != FORMAT:
             return stats
         is_sealed = stats.keys() & {"checksum", "checksums"}  # The first release's are not.

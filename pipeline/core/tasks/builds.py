@@ -8,7 +8,7 @@ Worker, which is on the stack of every call to a task, in forked processes too.
 import inspect
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator, MutableMapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -30,6 +30,18 @@ def current_worker() -> Any:
     return frame and frame.f_locals["self"]
 
 
+def at_end_of_build(finish: Callable[[], object]) -> None:
+    """However a build ends, its Worker then closes this queue."""
+
+    def hook() -> ExitStack:
+        queue, endings = current_worker()._task_result_queue, ExitStack()
+        endings.callback(queue.close)
+        queue.close = endings.close
+        return endings
+
+    once(build_memory(), "endings", hook).callback(finish)
+
+
 @contextmanager
 def one_call() -> Iterator[None]:
     """The span of one `complete` or `run`, in which settings are read once."""
@@ -47,21 +59,21 @@ def call_memory() -> Memory:
 def build_memory() -> Memory:
     """Outside a build, it lasts for one call."""
     memory = _builds.setdefault(worker, {}) if (worker := current_worker()) else call_memory()
-    return ChainMap(call_memory(), memory) if is_glancing() else memory
+    return ChainMap(call_memory(), memory) if askers() else memory
 
 
 @contextmanager
-def glancing() -> Iterator[None]:
-    """While a job asks what it requires. As in Luigi, nobody then looks further up the graph."""
-    token = _call.set({"glancing": True})
+def asking(kind: type) -> Iterator[None]:
+    """While a job asks what it requires. Those may look less far, so the build keeps none of it."""
+    token = _call.set({"askers": (*askers(), kind)})
     try:
         yield
     finally:
         _call.reset(token)
 
 
-def is_glancing() -> bool:
-    return "glancing" in call_memory()
+def askers() -> tuple[type, ...]:
+    return tuple(call_memory().get("askers", ()))
 
 
 def once(memory: Memory, key: Hashable, find: Callable[[], Value]) -> Value:

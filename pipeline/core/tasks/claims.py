@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from luigi.rpc import RemoteScheduler
 
 from pipeline.core.tasks import command
-from pipeline.core.tasks.builds import build_memory, current_worker, once
+from pipeline.core.tasks.builds import at_end_of_build, build_memory, current_worker, once
 
 
 @contextmanager
@@ -20,19 +20,17 @@ def holding(
         (stack := ExitStack()).enter_context(claim())
         return stack
 
-    once(build_memory(), ("claim", job), take)
+    stack = once(build_memory(), ("claim", job), take)
+    is_kept = False
     try:
         yield
-    except BaseException:
-        release(job)
-        raise
-    if is_last or not _goes_on_here():
-        release(job)
-
-
-def release(job: str) -> None:
-    if stack := build_memory().pop(("claim", job), None):
-        stack.close()
+        is_kept = not is_last and _goes_on_here()
+    finally:
+        if is_kept:
+            at_end_of_build(stack.close)
+        else:
+            build_memory().pop(("claim", job), None)
+            stack.close()
 
 
 def _goes_on_here() -> bool:

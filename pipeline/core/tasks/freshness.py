@@ -15,18 +15,18 @@ from pipeline.core.tasks import listing
 from pipeline.core.tasks.base import Task
 from pipeline.core.tasks.builds import (
     Memory,
+    askers,
+    asking,
     build_memory,
     call_memory,
-    glancing,
     is_fresh,
-    is_glancing,
     is_remade,
     once,
 )
 from pipeline.core.tasks.listing import Listed, Listing
 from pipeline.core.tasks.plan import Plan
 from pipeline.core.tasks.references import tasks_in
-from pipeline.errors import StorageError
+from pipeline.errors import InputError, StorageError
 
 JobPlan = TypeVar("JobPlan", bound=Plan)
 Kind = TypeVar("Kind")
@@ -86,6 +86,11 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
         return self._input().files
 
     def fix_input(self) -> None:
+        if not self.plan.force and self._is_finished_night() and not self._has_intact_results():
+            raise InputError(
+                f"the results in {self.plan.out.root} are damaged, and some of their input is "
+                "gone. Restore either, or give --force to score what is left."
+            )
         call_memory()["listing", id(self)] = listing.save_listing(self.plan, self._input())
 
     def _input(self) -> Input:
@@ -123,7 +128,7 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
             if plan.force or not plan.out.stats():
                 return False
             if self._is_finished_night():
-                return True
+                return self._has_intact_results()
             key = plan.out.is_settled() and self._current_input()
             return bool(key and plan.out.holds(self._run_key(key)))
 
@@ -133,6 +138,9 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
         stamp = plan.out.stamp()
         is_own = stamp.startswith(key_of(*plan.chosen))
         return is_fresh(("results", self.task_id), stamp if is_own else None, is_current)
+
+    def _has_intact_results(self) -> bool:
+        return bool((stats := self.plan.out.stats()) and self.plan.out.holds(stats["run"]))
 
     def _is_dated(self) -> bool:
         return "{date" in str(self.out)
@@ -147,14 +155,15 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
             present = missing.present
         if not listing.has_only_lost_input(self.plan, present):
             return False
-        pending = (task.task_id for task in self._pending_upstream())
-        return not any(True for _ in present) or listing.was_required(self.plan, pending)
+        has_none = not any(True for _ in present)
+        return has_none or listing.was_required(self.plan, self._pending_upstream())
 
     def _pending_upstream(self) -> list[Any]:
-        if is_glancing():
-            return []
+        """A chain of nights has no end, and retention removes its start. So it is not followed."""
         upstream = self.upstream()
-        with glancing():
+        if type(self) in askers() and listing.was_required(self.plan, upstream):
+            return []
+        with asking(type(self)):
             return [task for task in upstream if not task.complete()]
 
     def _current_input(self) -> str | None:

@@ -17,7 +17,6 @@ from pipeline.core.storage.workspace import HasFiles, Manifest
 from pipeline.core.tasks import command
 from pipeline.core.tasks.base import Task, guarded
 from pipeline.core.tasks.builds import build_memory, call_memory, once
-from pipeline.core.tasks.claims import release
 from pipeline.core.tasks.job import Job
 from pipeline.core.tasks.progress import TaskMonitor
 from pipeline.core.tasks.references import Reference, task_from, tasks_in
@@ -94,10 +93,6 @@ class Iteration(Task, Generic[Owner], is_base=True):
 
     def essentials(self) -> list[Any]:
         return [] if self.earlier_iterations() else self.owner.upstream()
-
-    def on_failure(self, exception: BaseException) -> str:
-        release(self.owner.task_id)
-        return super().on_failure(exception)
 
     def describe_no_work(self) -> str:
         return f"Nothing to do: {self.task_family} is up to date in {self.owner.plan.out.root}"
@@ -193,7 +188,8 @@ def on_engine(compute: Callable[[Kind, Engine], Outcome]) -> Callable[[Kind], No
         job, output, plan = task.owner, task.output(), task.owner.plan
         if is_first := not task.earlier_iterations():
             job.files()  # A missing input leaves no trace.
-        with job.holding_output(is_last=task.job is None):
+        # A subclass's `run` may wait for other tasks, which may need the lock.
+        with job.holding_output(is_last=task.job is None or type(job).run is not Job.run):
             if is_first:
                 job.fix_input()
             if job.is_published() or output.is_stored():

@@ -18,7 +18,7 @@ from pipeline.core.tasks.builds import (
     current_worker,
     one_call,
 )
-from pipeline.core.tasks.claims import holding, release
+from pipeline.core.tasks.claims import holding
 from pipeline.core.tasks.freshness import Freshness, JobPlan
 from pipeline.core.tasks.plan import Plan
 from pipeline.core.tasks.progress import set_status
@@ -44,30 +44,27 @@ class Job(Freshness[JobPlan], is_base=True):
         with self.holding_output(is_last=True):
             summary = self.describe_no_work() if self.is_published() else self._publish()
             run = self._run_key(self.listing().result.key)
-            listing.keep_upstream(plan, run, [task.task_id for task in self.upstream()])
+            listing.keep_upstream(plan, run, self.upstream())
             manifests = {task.output().name for task in self.iterations()}
             plan.workspace.keep_only({listing.listing_name(plan), *manifests})
             plan.out.settle(f"{key_of(*plan.chosen)} {uuid.uuid4().hex}")
         self.say(summary + command.how_to_watch())
 
     def _catch_up(self) -> None:
-        """A subclass's `run`, or a task that it yielded, may have changed the input by now."""
-        if listing.input_key(self.plan, self._input()) != self.listing().result.key:
+        """A subclass's `run`, or a task that it yielded, may have changed what the job reads."""
+        is_same = listing.input_key(self.plan, self._input()) == self.listing().result.key
+        if not (is_same and all(task.is_done() for task in self.last_iterations())):
             for task in self.iterations():
                 task.run()
-
-    def on_failure(self, exception: BaseException) -> str:
-        release(self.task_id)
-        return super().on_failure(exception)
 
     def _publish(self) -> str:
         self.plan.out.check_owner(self.plan.job, self.plan.names, self.plan.is_sample)  # once more
         plan, results, listed = self.plan, self.publication(), self.listing().result
         run, left_out = self._run_key(listed.key), results.left_out
         left_out.include(listed.left_out)
-        stats = {"job": plan.job, "run": run, **results.stats}
+        stats: dict[str, Any] = {"job": plan.job, "run": run, **results.stats}
         stats |= {"left_out": left_out, "sample": plan.is_sample}
-        listing.keep_with_run(plan, self.listing(), run)
+        stats["input"] = listing.keep_with_run(plan, self.listing(), run)
         publish(plan.out, self.workspace, replace(results, stats=stats))
         headline, *rest = results.summary.split("\n")
         plural = "s" * (left_out.count != 1)

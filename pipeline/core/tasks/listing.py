@@ -10,14 +10,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from pipeline.core.keys import Settings, digest
 from pipeline.core.storage.codec import decode, encode
-from pipeline.core.storage.file_list import FileList, Input, LeftOut
+from pipeline.core.storage.file_list import RESULT, FileList, Input, LeftOut
 from pipeline.core.storage.input_file import InputFile
-from pipeline.core.storage.readers import Readers
-from pipeline.core.storage.seals import Files
-from pipeline.core.storage.workspace import Manifest
+from pipeline.core.storage.readers import EVERYONE, Readers
+from pipeline.core.storage.seals import Files, checksum
+from pipeline.core.storage.stats import Stats
+from pipeline.core.storage.workspace import Manifest, Workspace
 from pipeline.core.tasks.plan import Plan
 
 
@@ -26,6 +28,8 @@ class Listed:
     key: str
     readers: Readers
     left_out: LeftOut
+    files: int
+    latest: int  # when the last of them changed
 
 
 # Its stamp is that of the run.
@@ -37,7 +41,10 @@ def listing_name(plan: Plan) -> str:
 
 
 def input_key(plan: Plan, found: Input) -> str:
-    return digest(plan.shown_input, found.readers, list(map(digest, _keys_in_batches(found.files))))
+    files = list(map(digest, _keys_in_batches(found.files)))
+    # Another run's results come and go, and are no reason to run again.
+    left_out = {why: count for why, count in found.left_out.reasons.items() if why != RESULT}
+    return digest(plan.shown_input, found.readers, files, left_out)
 
 
 def save_listing(plan: Plan, found: Input) -> Listing:
@@ -47,7 +54,9 @@ def save_listing(plan: Plan, found: Input) -> Listing:
         for number, keys in enumerate(_keys_in_batches(found.files)):
             record.writelines([b"," if number else b'["%s",[' % key.encode(), encode(keys)[1:-1]])
         record.write(b"]]")
-    listing = Manifest(written, Listed(key, found.readers, found.left_out), uuid.uuid4().hex)
+    latest = max(map(_time_of, found.files))
+    listed = Listed(key, found.readers, found.left_out, found.files.count, latest)
+    listing = Manifest(written, listed, uuid.uuid4().hex)
     workspace.save(listing_name(plan), listing)
     return listing
 
@@ -57,13 +66,15 @@ def _keys_in_batches(files: FileList) -> Iterator[list[str]]:
     return iter(lambda: list(islice(keys, 4096)), [])
 
 
-def keep_with_run(plan: Plan, listing: Listing, run: str) -> None:
-    [name] = listing.files
+def keep_with_run(plan: Plan, listing: Listing, run: str) -> Stats:
+    """Gives what stats.json says of the input."""
+    [(name, seal)], listed = listing.files.items(), listing.result
     with (
         (plan.workspace.root / name).open() as record,
-        plan.out.of_run("inputs", run).create(listing.result.readers) as copy,
+        plan.out.of_run("inputs", run).create(listed.readers) as copy,
     ):
         shutil.copyfileobj(record, copy)
+    return {"files": listed.files, "latest": listed.latest, "checksum": seal.checksum}
 
 
 def has_only_lost_input(plan: Plan, present: Iterable[InputFile]) -> bool:
@@ -72,7 +83,7 @@ def has_only_lost_input(plan: Plan, present: Iterable[InputFile]) -> bool:
     It goes by stats.json, and so holds for the results of any release.
     """
     stats = plan.out.stats()
-    if not (stats and stats["job"] == plan.job and plan.out.holds(stats["run"])):
+    if not (stats and stats["job"] == plan.job):
         return False
     stored, changed = stats.get("settings", {}), set[str]()
     changed.update(*(each.changed() for each in plan.chosen if isinstance(each, Settings)))
@@ -80,20 +91,37 @@ def has_only_lost_input(plan: Plan, present: Iterable[InputFile]) -> bool:
         stored[name] == value if name in stored else name not in changed
         for name, value in json.loads(encode(plan.settings)).items()
     )
-    keys = {file.key for file in present} if agrees else set()
-    return agrees and (not keys or _published_keys(plan) > keys)
+    if not (agrees and (keys := {file.key for file in present})):
+        return agrees
+    if (published := _published_keys(plan)) or "input" not in stats:
+        return set(map(_as_copied, published)) > set(map(_as_copied, keys))
+    # With the list lost or damaged, any file that is new or changed still shows by its time.
+    is_older = max(map(_time_of, present)) <= stats["input"]["latest"]
+    return bool(is_older and len(keys) < stats["input"]["files"])
 
 
-def keep_upstream(plan: Plan, run: str, task_ids: list[str]) -> None:
-    plan.out.of_run("upstream", run).write_bytes(encode(list(map(digest, task_ids))))
+def _as_copied(key: str) -> tuple[str, str, str]:
+    """What a file's key keeps through a chmod, or a move to another disk."""
+    size, modified, _, _, name = key.split(" ", 4)
+    return size, modified, name
 
 
-def was_required(plan: Plan, task_ids: Iterable[str]) -> bool:
+def _time_of(file: InputFile) -> int:
+    return file.version.changed or file.version.modified
+
+
+def keep_upstream(plan: Plan, run: str, tasks: list[Any]) -> None:
+    folder = Workspace(plan.out.of_run("", run), EVERYONE)
+    folder.save("upstream", Manifest({}, [digest(task.task_id) for task in tasks]))
+    folder.clear_scratch()
+
+
+def was_required(plan: Plan, tasks: list[Any]) -> bool:
     """Whether these tasks had all run before the results were made, as far as is known."""
-    with suppress(FileNotFoundError, ValueError):
-        record = plan.out.of_run("upstream", (plan.out.stats() or {})["run"]).read_bytes()
-        return decode(record, set[str]) >= set(map(digest, task_ids))
-    return True
+    if not (stats := plan.out.stats()):
+        return False
+    record = Workspace(plan.out.of_run("", stats["run"])).load("upstream", set[str])
+    return record is None or all(digest(task.task_id) in record.result for task in tasks)
 
 
 def describe_changes(plan: Plan, files: FileList) -> str:
@@ -108,7 +136,8 @@ def describe_changes(plan: Plan, files: FileList) -> str:
 
 def _published_keys(plan: Plan) -> set[str]:
     with suppress(FileNotFoundError, ValueError):
-        if (stats := plan.out.stats()) and plan.out.holds(stats["run"]):
+        if stats := plan.out.stats():
             record = plan.out.of_run("inputs", stats["run"]).read_bytes()
-            return decode(record, tuple[str, set[str]])[1]
+            if "input" not in stats or stats["input"]["checksum"] == checksum(record):
+                return decode(record, tuple[str, set[str]])[1]
     return set()

@@ -23,9 +23,10 @@ def without_twins(files: FileList) -> tuple[FileList, LeftOut]:
     inodes = np.fromiter((file.version.inode for file in files), np.uint64)
     numbers, counts = np.unique(inodes[inodes > 0], return_counts=True)
     shared, first = set(numbers[counts > 1].tolist()), dict[object, str]()
+    first |= {file.version: file.name for file in files if file.name in twins} if shared else {}
     for file in (file for file in files if file.version.inode in shared and file.name not in twins):
         if first.setdefault(file.version, file.name) != file.name:
-            twins[file.name] = "a second name of a file that is read"
+            twins[file.name] = "a second name of another file"
     left_out = LeftOut()
     for name, reason in sorted(twins.items()):
         left_out.add(name, reason)

@@ -27,7 +27,8 @@ _CUT_AT: dict[str | None, CutAt] = {"parquet": "rows", "w3c": None, "csv": None,
 
 # With more files than this, small ones are read, and kept for the next run, in packs.
 _MOST_KEPT_APART = 2048
-_ODD_FILES_A_PACK = 16
+# Then only so many files have their odd lines listed.
+_MOST_ODD_FILES = 100
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Log:
     start: int
     account: Account
     formats: list[str]
-    odd: list[tuple[InputFile, Account]]  # the files with the most lines that gave no request
+    odd: list[tuple[InputFile, Account]]  # files with lines that gave no request
     files: Files
     alone: InputFile | None = None  # known under a new name by its inode and fingerprint
     fingerprint: str = ""
@@ -60,6 +61,7 @@ class Log:
 class Logs:
     logs: list[Log]
     left_out: LeftOut = field(default_factory=LeftOut)
+    most_listed: int | None = None  # of the files with odd lines
 
     @property
     def files(self) -> Files:
@@ -111,12 +113,10 @@ class ParseLogs(Step[ToRead, Log]):
             mark = "" if item.start else ends_of(accounts[0][0])
             yield Log(item.key, item.start, account, formats, [], written, fingerprint=mark)
             return
-        odd = sorted(
-            (e for e in accounts if e[1].samples), key=lambda e: e[1].badness, reverse=True
-        )
-        yield Log(
-            item.key, 0, replace(account, samples=[]), formats, odd[:_ODD_FILES_A_PACK], written
-        )
+        odd = [each for each in accounts if each[1].samples]
+        worst = sorted(odd[_MOST_ODD_FILES:], key=lambda each: each[1].badness)[-1:]
+        odd = odd[:_MOST_ODD_FILES] + worst
+        yield Log(item.key, 0, replace(account, samples=[]), formats, odd, written)
 
     def size_of(self, item: ToRead) -> int:
         return item.size
@@ -144,7 +144,8 @@ def read_logs(
     for key, own_spans in read.items():
         whole = Logs(own_spans)
         logs[key] = replace(own_spans[0], account=whole.account, files=whole.files)
-    return Logs([_named(logs[key], key, pack) for key, pack in packs.items()], left_out)
+    named = [_named(logs[key], key, pack) for key, pack in packs.items()]
+    return Logs(named, left_out, None if is_few else _MOST_ODD_FILES)
 
 
 def _named(log: Log, key: str, pack: FileList) -> Log:

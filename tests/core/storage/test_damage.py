@@ -20,7 +20,7 @@ from pipeline import TFIDF, Index
 from pipeline.core.storage.seals import PAGE_BYTES, Sealer, fits
 from pipeline.core.storage.urls import locate
 from pipeline.core.storage.workspace import Manifest, Workspace
-from pipeline.errors import StorageError
+from pipeline.errors import InputError, StorageError
 from pipeline.search.index_files import IndexLayout
 from tests.services.support import SAMPLE
 from tests.support.jobs import REPOSITORY, Published, build, command
@@ -204,3 +204,21 @@ def test_a_damaged_kernel_is_compiled_again(tmp_path):
         )
     assert command("TFIDF", "--force", cwd=tmp_path, env=environment).returncode == 0
     assert Published(tmp_path / "output/tfidf").contents() == expected
+
+
+@pytest.mark.parametrize("pattern", ["_pipeline/runs/*/inputs", "_pipeline", "scores/*"])
+def test_damage_never_has_a_night_scored_again_from_what_retention_left(tmp_path, pattern):
+    corpus = shutil.copytree(REPOSITORY / "data/corpus", tmp_path / "in")
+    build(night := TFIDF("2027-01-01", corpus=corpus, out=tmp_path / "{date}"))
+    (corpus / "bread.txt").unlink()
+    file = next(tmp_path.glob(f"2027-01-01/{pattern}"))
+    shutil.rmtree(file) if file.is_dir() else damage(file, Random(4))
+    if pattern == "scores/*":
+        with pytest.raises(InputError, match="--force"):
+            build(night)
+        build(night.clone(force=True))
+        assert Published(tmp_path / "2027-01-01").stats["documents"] == 5
+    else:
+        assert build(night) == []
+        (corpus / "late.txt").write_text("late")
+        assert not night.complete()

@@ -1,6 +1,7 @@
 """We move or delete only what we wrote, and write nothing more readable than the input."""
 
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -163,3 +164,41 @@ def test_no_url_is_taken_for_a_local_folder():
     assert locate("file:/data/x").url == locate("file:///data/x").url == "/data/x"
     with pytest.raises(UsageError, match="cannot use s3:/bucket"):
         locate(Path("s3://bucket"))
+
+
+@pytest.mark.parametrize("name", ["_pipeline/work/etl.py", "_pipeline/runs/r1/log"])
+def test_a_folder_that_only_has_our_names_is_not_adopted(job, name):
+    make(Path("out", name), "file")
+    with pytest.raises(UsageError, match="was not written by this job"):
+        build(job())
+    assert Path("out", name).exists()
+
+
+@pytest.mark.parametrize("name", ["report.html", "stats.json"])
+def test_a_users_file_in_the_place_of_ours_is_kept(job, name):
+    build(job())
+    shutil.copytree("out/scores", "copy/scores")
+    for out in ("out", "copy"):
+        Path(out, name).write_text("{}")
+        with pytest.raises(UsageError, match="was not written by this job"):
+            build(job(out=out))
+        assert Path(out, name).read_text() == "{}"
+
+
+def test_results_with_a_damaged_stats_json_are_still_known_for_ours(job):
+    build(job())
+    stats = Path("out/stats.json")
+    stats.write_bytes(stats.read_bytes()[:99])
+    with pytest.raises(UsageError, match=r"sample|services job"):
+        build(TFIDF(out="out"))
+    Path("in/a.log").write_bytes(Path("in/a.log").read_bytes()[:5000].rpartition(b"\n")[0])
+    build(job())
+    assert not Path("out/rejects.jsonl").exists()
+
+
+def test_an_export_out_of_a_closed_folder_stays_closed(usual_umask, tmp_path):
+    (tmp_path / "home").mkdir(0o700)
+    (tmp_path / "home/a.txt").write_text("some words")
+    build(TFIDF(corpus=tmp_path / "home/a.txt", out=tmp_path / "home/out"))
+    assert main(["export", str(tmp_path / "home/out"), "csv", "-o", str(tmp_path / "a.csv")]) == 0
+    assert modes(tmp_path)[tmp_path / "a.csv"] == 0o600

@@ -361,18 +361,87 @@ def test_a_night_that_has_lost_input_still_runs_a_task_that_it_never_required():
     assert docs(str(DAY)) == ["a", "b", "c", "old.txt"]
 
 
-def test_a_night_may_require_the_night_before_however_many_there_were():
-    class Night(Services):
-        def requires(self):
-            return self.clone(date=self.date - datetime.timedelta(1))
+class Night(Services):
+    def requires(self):
+        return self.clone(date=self.date - datetime.timedelta(1)) if self.date > DAY else []
 
-    logs = Write("a.log", line("/health"))
-    before = Services(DAY, logs=logs, out="{date}")
-    build(before)
-    tonight = Night(DAY + datetime.timedelta(1), logs=logs, out="{date}")
-    assert not tonight.complete()
-    build(Services(logs=logs, out="later", previous=before.output()))
+
+def test_a_chain_of_nights_goes_on_when_its_start_has_been_removed():
+    def night(number):
+        return Night(DAY + datetime.timedelta(number), logs="{date}.log", out="{date}")
+
+    for number in range(5):
+        Path(f"{night(number).date}.log").write_text(line("/health"))
+    run(night(3))
+    shutil.rmtree(str(DAY))
+    Path(f"{DAY}.log").unlink()
+    run(night(4))
+    assert Published(str(night(4).date)).stats["requests"] == 1
+    assert not Path(str(DAY)).exists()
+    Path(f"{night(3).date}.log").write_text(line("/other"))
+    assert not night(4).complete()
+
+
+def test_a_target_as_the_previous_routes():
+    build(before := Services(DAY, logs=Write("a.log", line("/health")), out="{date}"))
+    build(Services(logs="a.log", out="later", previous=before.output()))
     assert Published("later").stats["requests"] == 1
+
+
+def wrapped(job):
+    wrapper = Wrapper(job.task_id)
+    wrapper.job = job
+    return wrapper
+
+
+class Wrapper(luigi.WrapperTask):
+    name = luigi.Parameter()
+
+    def requires(self):
+        return self.job
+
+
+@pytest.mark.parametrize("between", [lambda job: job, lambda job: Index(job=job), wrapped])
+@pytest.mark.parametrize("is_same_kind", [False, True])
+def test_a_job_behind_a_job_waits_for_what_that_one_requires(between, is_same_kind):
+    class Layer(Nightly):
+        def requires(self):
+            if self.out == "first":
+                return super().requires()
+            kind = Layer if is_same_kind else Nightly
+            return between(kind(name=self.name, corpus="in", out="first"))
+
+    for name in ("a.txt", "b.txt"):
+        run(Layer(name=name, corpus="in", out="out"))
+    assert docs() == docs("first") == ["a.txt", "b.txt", "old.txt"]
+
+
+def test_a_new_mode_does_not_cost_a_night_the_scores_of_its_lost_input():
+    Path("in/gone.txt").write_text("soon removed")
+    run(night := TFIDF(DAY, corpus="in", out="{date}"))
+    Path("in/gone.txt").unlink()
+    Path("in/old.txt").chmod(0o640)
+    run(night)
+    assert docs(str(DAY)) == ["gone.txt", "old.txt"]
+
+
+def test_a_subclass_may_change_a_settings_file_before_it_publishes():
+    class Edits(TFIDF):
+        def run(self):
+            Path("stop.txt").write_text("words")
+            super().run()
+
+    Path("stop.txt").write_text("other")
+    Path("in/new.txt").write_text("other words")
+    run(Edits(corpus="in", out="out", stop_words="stop.txt"))
+    assert [term for term, _ in pipeline.load("out").keywords("new.txt")] == ["other"]
+
+
+def test_a_build_that_runs_only_the_iterations_leaves_no_lock():
+    iterations = TFIDF(corpus="in", out="out").requires()
+    kept = luigi.build(iterations, local_scheduler=True, detailed_summary=True)
+    assert kept.scheduling_succeeded
+    assert command("TFIDF", "--corpus", "in", "--out", "out", cwd=".").returncode == 0
 
 
 def test_an_index_takes_the_job_that_is_before_it_in_the_build():
@@ -412,3 +481,21 @@ def test_paths_are_given_in_full_unless_a_users_task_may_have_others():
 def test_a_parameter_may_not_hide_a_method():
     with pytest.raises(TypeError, match="Rename"):
         type("Clashing", (TFIDF,), {"files": luigi.Parameter(), "_visible_in_registry": False})
+
+
+def test_a_build_that_fails_before_publishing_leaves_no_lock():
+    class Failing(luigi.Task):
+        def complete(self):
+            return False
+
+        def run(self):
+            raise ValueError
+
+    class Waiting(TFIDF):
+        def run(self):
+            yield Failing()
+            super().run()
+
+    with pytest.raises(ValueError):
+        build(Waiting(corpus="in", out="out"))
+    assert build(TFIDF(corpus="in", out="out"))[-1] == "TFIDF"
