@@ -62,7 +62,7 @@ def test_a_run_survives_a_killed_task_and_resumes_after_a_killed_client(hdfs, tm
 
 
 def test_a_rerun_reads_only_what_changed_on_hdfs(hdfs, tmp_path):
-    """As an ordinary user, from whom the unchanged file is then locked away."""
+    """As an ordinary user. A file that keeps its size and time is swapped, to show a reading."""
     corpus, out = hdfs / "in", hdfs / "out"
     fill(corpus, {"same.txt": text(1), "edited.txt": text(2), "deleted.txt": text(3)})
     connect("").mkdirs("/tmp/hadoop-yarn/staging", create_parent=True)
@@ -80,7 +80,9 @@ def test_a_rerun_reads_only_what_changed_on_hdfs(hdfs, tmp_path):
     changes = {"edited.txt": text(2).replace(b"w1", b"x1"), "added.txt": text(4)}
     fill(corpus, changes)
     (corpus / "deleted.txt").remove()
-    connect("").set_permission((corpus / "same.txt").path, 0o600)
+    before = connect("").get_file_info(same := (corpus / "same.txt").path)
+    fill(corpus, {"same.txt": text(1).replace(b"w", b"z")})
+    connect("").set_times(same, before.modification_time, before.access_time)
     run("hadoop")
 
     local = fill(locate(tmp_path / "in"), {"same.txt": text(1), **changes})
