@@ -116,7 +116,8 @@ def expected_terms(text, options):
     if "tokenizer" in options:
         words = map(fold, ends_and_words(text))
     elif "token_pattern" in options or preset in ("sklearn", "spark"):
-        pattern = options.get("token_pattern", r"\S+" if preset == "spark" else r"\b\w\w+\b")
+        sklearn = r"\S+" if "char_ngrams" in options else r"\b\w\w+\b"
+        pattern = options.get("token_pattern", r"(?a)\S+" if preset == "spark" else sklearn)
         words = re.findall(pattern, fold(text.rstrip("\r\n").replace("\r\n", "\n")))
     else:
         return None

@@ -10,6 +10,8 @@ from pipeline.tfidf.text.analysis import Rule
 class Preset:
     weighting: Weighting
     rule: Rule = "unicode"
+    # The rule for character n-grams, where it is another.
+    char_rule: Rule | None = None
 
 
 PRESETS = {
@@ -17,6 +19,6 @@ PRESETS = {
     "corpus": Preset(Weighting("corpus", "plain")),
     "bm25": Preset(Weighting("bm25", "bm25")),
     "gensim": Preset(Weighting("raw", "plain", "l2", log_base="2")),
-    "spark": Preset(Weighting("raw", "spark"), rule="spark"),
-    "sklearn": Preset(Weighting("raw", "smooth", "l2"), rule="sklearn"),
+    "spark": Preset(Weighting("raw", "spark"), rule="ascii_spaces"),
+    "sklearn": Preset(Weighting("raw", "smooth", "l2"), rule="sklearn", char_rule="spaces"),
 }

@@ -94,7 +94,8 @@ def _analysis(options: CorpusOptions, preset: str) -> Analysis:
             raise UsageError(f"{flag(one)} and {flag(other)} do not go together. Give one of them.")
     named = ("token_pattern", "tokenizer", "strip_accents", "stem", "ngrams", "char_ngrams")
     stop_words = _stop_words(options.stop_words) if options.stop_words else ()
-    return Analysis(PRESETS[preset].rule, stop_words=stop_words, **given(options, *named))
+    rule = (options.char_ngrams and PRESETS[preset].char_rule) or PRESETS[preset].rule
+    return Analysis(rule, stop_words=stop_words, **given(options, *named))
 
 
 def _stop_words(name: str) -> tuple[str, ...]:

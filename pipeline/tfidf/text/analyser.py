@@ -15,7 +15,7 @@ from pipeline.core.arrays.locks import own_lock
 from pipeline.core.arrays.strings import offsets_of, unpack
 from pipeline.errors import PipelineError, UsageError
 from pipeline.tfidf.text.analysis import Analysis
-from pipeline.tfidf.text.characters import sklearn_kind, spark_kind, unicode_kind
+from pipeline.tfidf.text.characters import SPACE_RULES, sklearn_kind, unicode_kind
 from pipeline.tfidf.text.chunks import number_chunks
 from pipeline.tfidf.text.counts import Counts
 from pipeline.tfidf.text.folding import fold, lower, strip_accents
@@ -70,7 +70,7 @@ class Analyser:
         else:
             rule = self.analysis.rule
             # Whether a sigma lowers to its final form depends on the letters past a full stop.
-            spaces_only = rule == "spark" or (rule == "sklearn" and _has_capital_sigma(texts))
+            spaces_only = rule in SPACE_RULES or (rule == "sklearn" and _has_capital_sigma(texts))
             return number_chunks(texts, chunks, spaces_only or self._matches_in_chunks)
         return chunks.add(lists.flatten()), lists.offsets.to_numpy()
 
@@ -95,8 +95,8 @@ class Analyser:
         if self.analysis.rule == "unicode":
             words = split_words(chunks, unicode_kind)
             return words, self._normalise(words.terms)
-        if self.analysis.rule == "spark":
-            words = split_words(self._normalise(chunks), spark_kind)
+        if kind_of := SPACE_RULES.get(self.analysis.rule):
+            words = split_words(self._normalise(chunks), kind_of)
             return words, words.terms
         words = split_words(self._normalise(chunks), sklearn_kind)
         return words, pc.if_else(pc.greater(pc.utf8_length(words.terms), 1), words.terms, "")

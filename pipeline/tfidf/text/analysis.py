@@ -5,7 +5,8 @@ from typing import Literal
 
 from pipeline.core.keys import Settings
 
-Rule = Literal["unicode", "sklearn", "spark"]
+# Stored results name their rule, so none may change. "spark" is what 0.1.0 called "spaces".
+Rule = Literal["unicode", "sklearn", "spaces", "ascii_spaces", "spark"]
 
 LONGEST_WORD_NGRAM = 8
 LONGEST_CHAR_NGRAM = 16

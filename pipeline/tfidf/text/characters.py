@@ -52,8 +52,16 @@ def sklearn_kind(character: str) -> int:
     return LETTER if character.isalnum() or character == "_" else SEPARATOR
 
 
-def spark_kind(character: str) -> int:
+def spaces_kind(character: str) -> int:
     return SEPARATOR if character.isspace() else LETTER
+
+
+def ascii_spaces_kind(character: str) -> int:
+    """Java's white space, at which Spark's `Tokenizer` splits."""
+    return SEPARATOR if character in " \t\n\v\f\r" else LETTER
+
+
+SPACE_RULES = {"spaces": spaces_kind, "spark": spaces_kind, "ascii_spaces": ascii_spaces_kind}
 
 
 def folding_kind(character: str) -> int:

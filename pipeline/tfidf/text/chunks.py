@@ -30,7 +30,7 @@ def _find_chunks(
         carry = 0
         for at in range(texts[text], stop + 1, 64):
             if spaces_only:
-                inside = ~(bytes_between(data, at, 9, 13) | bytes_between(data, at, 28, 32))
+                inside = ~(bytes_between(data, at, 9, 13) | bytes_between(data, at, 32, 32))
             else:
                 inside = (
                     bytes_between(data, at, 0x61, 0x7A)  # a-z

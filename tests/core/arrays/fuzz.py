@@ -10,6 +10,7 @@ import resource
 import sys
 from contextlib import suppress
 from random import Random
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +30,7 @@ from pipeline.services.routes.learn import learn_routes
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.routes.rules import parse_rules
 from pipeline.tfidf.text.analyser import Analyser
-from pipeline.tfidf.text.analysis import LONGEST_CHAR_NGRAM, LONGEST_WORD_NGRAM, Analysis
+from pipeline.tfidf.text.analysis import LONGEST_CHAR_NGRAM, LONGEST_WORD_NGRAM, Analysis, Rule
 from tests.core.arrays.fences import fence_kernels
 from tests.services.routes.helpers import table
 
@@ -151,7 +152,7 @@ def analyser(random):
         "char_ngrams": sizes(LONGEST_CHAR_NGRAM),
     }
     chosen = dict(random.sample(sorted(options.items()), random.randrange(3)))
-    analysis = Analysis(rule=random.choice(["unicode", "sklearn", "spark"]), **chosen)
+    analysis = Analysis(rule=random.choice(get_args(Rule)), **chosen)
     texts = strings(several(random, TEXTS))
     assert len(Analyser(analysis).count(texts).lengths()) == len(texts)
 

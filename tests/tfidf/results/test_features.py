@@ -56,10 +56,9 @@ def exported(results, export_format, table="scores"):
 )
 def test_matrices_equal_scikit_learns(tmp_path, options, peer_options):
     random = Random(4)
-    odd = [] if "char_ngrams" in options else ODD_TEXTS
-    texts = [random_text(random, 40).replace("ж", "жж") for _ in range(500)] + odd[1:4]
+    texts = [random_text(random, 40).replace("ж", "жж") for _ in range(500)] + ODD_TEXTS[1:4]
     texts.insert(9, " ".join(texts * 2))
-    unseen = [random_text(random, 40).replace("ж", "жж") + " new" for _ in range(99)] + odd
+    unseen = [random_text(random, 40).replace("ж", "жж") + " new" for _ in range(99)] + ODD_TEXTS
     results, _ = scored(
         tmp_path, dict(enumerate(texts)), preset="sklearn", block_size="64k", **options
     )

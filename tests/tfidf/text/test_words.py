@@ -70,7 +70,7 @@ def test_the_rules_agree_with_regular_expressions(seed):
     words = re.findall(r"\w+(?:['’]\w+)*", text)
     assert counted(text) == Counter(word.casefold().replace("’", "'") for word in words)
     assert counted(text, rule="sklearn") == Counter(re.findall(r"\b\w\w+\b", text.lower()))
-    assert counted(text, rule="spark") == Counter(text.lower().split())
+    assert counted(text, rule="spaces") == Counter(text.lower().split())
 
 
 def test_stripping_accents_spares_scripts_whose_marks_spell_the_word():
