@@ -3,11 +3,16 @@
 import csv
 import json
 import re
+import tempfile
+from collections import Counter
+from pathlib import Path
 
 import bm25s
 import pytest
 from gensim.corpora import Dictionary
 from gensim.models import TfidfModel
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tests.support.jobs import REPOSITORY, score, shared
@@ -25,10 +30,14 @@ def texts():
     return [line for file in files for line in file.read_text().splitlines() if line]
 
 
-def scored(texts, tmp_path, **options):
+def run(texts, tmp_path, **options):
     records = (json.dumps({"id": number, "text": text}) for number, text in enumerate(texts))
     (tmp_path / "corpus.jsonl").write_text("\n".join(records))
-    return score(tmp_path / "corpus.jsonl", tmp_path / "out", **options).scores
+    return score(tmp_path / "corpus.jsonl", tmp_path / "out", **options)
+
+
+def scored(texts, tmp_path, **options):
+    return run(texts, tmp_path, **options).scores
 
 
 def by_sklearn(texts, **options):
@@ -49,15 +58,54 @@ def by_sklearn(texts, **options):
         ({"token_pattern": r"(?u)\b\w+\b"}, {"token_pattern": r"(?u)\b\w+\b"}),
         ({"token_pattern": r"[^,.]+"}, {"token_pattern": r"[^,.]+"}),
         ({"token_pattern": r"(\w+)ing"}, {"token_pattern": r"(\w+)ing"}),
-        (
-            {"char_ngrams": "3-5", "token_pattern": r"\S+"},
-            {"analyzer": "char_wb", "ngram_range": (3, 5)},
-        ),
+        ({"char_ngrams": "3-5"}, {"analyzer": "char_wb", "ngram_range": (3, 5)}),
     ],
 )
 def test_sklearn(texts, tmp_path, ours, theirs):
     texts = texts + AWKWARD
     assert scored(texts, tmp_path, preset="sklearn", **ours) == by_sklearn(texts, **theirs)
+
+
+ODD = "aAb1_.,'-éİΣς猫𝐀\u0301\0    \t\n\r\v\f\x1c\x1f\x85\xa0\u2003\u2028\u3000\u200b\ufeff"
+
+
+@settings(max_examples=30, deadline=None, database=None)
+@given(
+    st.lists(st.text(ODD, max_size=30) | st.text(), min_size=10, max_size=30),
+    st.tuples(st.integers(1, 7), st.integers(1, 7)).map(sorted),
+)
+@example(["a cat, a hat.", "don't stop"], [3, 3])
+def test_sklearns_character_ngrams(texts, sizes):
+    texts = [*texts, "a"]
+    theirs = {"analyzer": "char_wb", "ngram_range": tuple(sizes)}
+    analyse = TfidfVectorizer(**theirs).build_analyzer()
+    with tempfile.TemporaryDirectory() as folder:
+        ours = run(texts, Path(folder), preset="sklearn", char_ngrams="{}-{}".format(*sizes))
+        assert ours.counts == Counter(
+            (str(number), term) for number, text in enumerate(texts) for term in analyse(text)
+        )
+        assert ours.scores == by_sklearn(texts, **theirs)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"stop_words": "english"}, "cats the, x"),
+        ({"stem": "english"}, "the cat the, x"),
+        ({"token_pattern": r"\b\w\w+\b"}, "the cats the"),
+    ],
+)
+def test_word_options_apply_before_sklearns_character_ngrams(tmp_path, options, words):
+    ours = scored(["The cats the, x"], tmp_path, preset="sklearn", char_ngrams="3", **options)
+    assert ours == by_sklearn([words], analyzer="char_wb", ngram_range=(3, 3))
+
+
+def test_sparks_terms(tmp_path):
+    """Spark's Tokenizer lowers the text, and splits it at Java's \\s."""
+    texts = ["10\xa0KM  away,\tÉ\x1cb\vc\u3000d\x85e\r\n\xa0\fİ", "\u2003"]
+    first = ["10\xa0km", "away,", "é\x1cb", "c\u3000d\x85e", "\xa0", "i\u0307"]
+    expected = {("0", term): 1 for term in first} | {("1", "\u2003"): 1}
+    assert run(texts, tmp_path, preset="spark").counts == expected
 
 
 def test_sklearn_with_a_stop_word_file_and_bigrams(texts, tmp_path):
