@@ -3,6 +3,7 @@
 Each numbered folder holds both jobs' results in that format version. Never make them again.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -28,6 +29,26 @@ def test_corpus_results(stored):
     assert results.similar("lighthouses.txt", k=1)[0][0] == "telescopes.txt"
     assert [terms[column] for column in results.transform(["the bees"]).indices] == ["bee"]
     assert docs[0] == "beekeeping.txt"
+
+
+@pytest.mark.parametrize(
+    ("settings", "query", "terms"),
+    [
+        ({"rule": "spark"}, "dough\xa0bee\x1cice", ["bee", "dough", "ice"]),
+        # Split at white space, the word would have an n-gram that is spelled "dough".
+        ({"rule": "sklearn", "char_ngrams": [5, 5], "stop_words": ["dough"]}, "dough,", []),
+        ({"stop_words": ["d'", "dough"]}, "d'ice dough bee", ["bee"]),
+    ],
+)
+def test_a_query_keeps_the_word_rules_of_its_release(tmp_path, settings, query, terms):
+    """These settings are as 0.1.0 wrote them, for options that now give other terms."""
+    folder = shutil.copytree(HERE / "1" / "tfidf", tmp_path / "stored")
+    stats = json.loads((folder / "stats.json").read_text())
+    stats["settings"] |= {"stem": None, **settings}
+    (folder / "stats.json").write_text(json.dumps(stats))
+    results = pipeline.load(folder)
+    known = results.to_scipy()[2]
+    assert [known[column] for column in results.transform([query]).indices] == terms
 
 
 def test_services_results(stored):

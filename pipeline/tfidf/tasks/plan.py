@@ -95,12 +95,13 @@ def _analysis(options: CorpusOptions, preset: str) -> Analysis:
     named = ("token_pattern", "tokenizer", "strip_accents", "stem", "ngrams", "char_ngrams")
     stop_words = _stop_words(options.stop_words) if options.stop_words else ()
     rule = (options.char_ngrams and PRESETS[preset].char_rule) or PRESETS[preset].rule
-    return Analysis(rule, stop_words=stop_words, **given(options, *named))
+    elisions = any(word.endswith(("'", "’")) for word in stop_words)
+    return Analysis(rule, stop_words=stop_words, elisions=elisions, **given(options, *named))
 
 
 def _stop_words(name: str) -> tuple[str, ...]:
     if name.lower() in STOP_WORD_LANGUAGES:
-        return tuple(sorted(stop_words_of(name.lower())))
+        return tuple(stop_words_of(name.lower()))
     text = read_text("stop_words", name, f"a file, or one of {', '.join(STOP_WORD_LANGUAGES)}")
     words = re.findall(r'[^\s,;"]+', re.sub(r"(?m)^\s*#(\s.*)?$", "", text))
     return tuple(sorted(set(words)))

@@ -19,7 +19,7 @@ from pipeline.tfidf.text.characters import SPACE_RULES, sklearn_kind, unicode_ki
 from pipeline.tfidf.text.chunks import number_chunks
 from pipeline.tfidf.text.counts import Counts
 from pipeline.tfidf.text.folding import fold, lower, strip_accents
-from pipeline.tfidf.text.languages import Stems
+from pipeline.tfidf.text.languages import Stems, StopWords
 from pipeline.tfidf.text.ngrams import char_ngrams, word_ngrams
 from pipeline.tfidf.text.patterns import REACH, find_across, ignores_spaces
 from pipeline.tfidf.text.tokens import Tokens
@@ -33,7 +33,8 @@ _LISTS = pa.list_(pa.string())
 class Analyser:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self._stop_words = self._normalise(pa.array(analysis.stop_words, pa.string()))
+        stop_words = self._normalise(pa.array(analysis.stop_words, pa.string()))
+        self._stop_words = StopWords(stop_words, analysis.elisions) if len(stop_words) else None
         self._stems = Stems(analysis.stem) if analysis.stem else None
         self._tokenizer = load_tokenizer(analysis.tokenizer) if analysis.tokenizer else None
         self._pattern = re.compile(analysis.token_pattern) if analysis.token_pattern else None
@@ -77,8 +78,8 @@ class Analyser:
     def words_of(self, chunks: pa.Array) -> Tokens:
         """Each chunk's words, as they are counted."""
         words, spellings = self._split(chunks)
-        if len(self._stop_words):
-            spellings = pc.if_else(pc.is_in(spellings, self._stop_words), "", spellings)
+        if self._stop_words:
+            spellings = self._stop_words(spellings)
         if self._stems:
             spellings = self._stems(spellings)
         return words.respell(spellings)

@@ -24,3 +24,5 @@ class Analysis(Settings):
     stem: str | None = None
     ngrams: tuple[int, int] = (1, 1)
     char_ngrams: tuple[int, int] | None = None
+    # Whether a stop word that ends in an apostrophe is taken off the front of a longer word.
+    elisions: bool = False

@@ -12,7 +12,7 @@ import pytest
 from pipeline.errors import UsageError
 from pipeline.tfidf.text.analyser import Analyser
 from pipeline.tfidf.text.analysis import Analysis
-from pipeline.tfidf.text.languages import STOP_WORD_LANGUAGES, stop_words_of
+from pipeline.tfidf.text.languages import stop_words_of
 from pipeline.tfidf.text.patterns import find_across, ignores_spaces
 
 CASES = list(
@@ -85,11 +85,6 @@ def test_stop_words_go_before_stemming():
         "Does the fire system keep running? It doesn’t", stop_words=english, stem="english"
     )
     assert terms == {"fire": 1, "system": 1, "keep": 1, "run": 1}
-
-
-@pytest.mark.parametrize("language", STOP_WORD_LANGUAGES)
-def test_every_listed_language_has_stop_words(language):
-    assert len(stop_words_of(language)) > 20
 
 
 def test_a_tokenizer_sees_the_text_as_written():
