@@ -77,6 +77,18 @@ def explained() -> Iterator[None]:
         raise StorageError(f"{where}{error.strerror or error}. {fix}, and try again.") from error
 
 
+@contextmanager
+def needs_extra(extra: str, path: str) -> Iterator[None]:
+    """For the imports that reading this file needs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"{path} needs the [{extra}] extra ({error.name} is missing). Install it with "
+            f"`pip install '.[{extra}]'`, or leave such files out with --exclude."
+        ) from error
+
+
 def check_addresses(least: int = _LEAST_ADDRESSES, cause: str = "") -> None:
     if 0 <= (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) < least:
         raise PipelineError(

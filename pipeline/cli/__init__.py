@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from pipeline.core.arguments import Once
 from pipeline.errors import PipelineError, check_addresses, explained, print_error
 
 COMMANDS = {
@@ -56,6 +57,7 @@ def _run(argv: Sequence[str]) -> None:
         description=command.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.register("action", None, Once)
     command.add_arguments(parser)
     command.run(parser.parse_intermixed_args(argv[1:]))
 

@@ -1,23 +1,23 @@
-"""A CSV or TSV file's separator and header, below any title."""
+"""A table's header, below any title, and a CSV or TSV file's separator."""
 
 import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from pipeline.core.storage.input_file import InputFile
 from pipeline.errors import InputError
-from pipeline.inputs.columns import Column, find_columns
-from pipeline.inputs.cursor import ENCODING_FIX, first_fault, is_binary
-from pipeline.inputs.reading import Reading
-from pipeline.inputs.streams import breaks_in_head, read_head
+from pipeline.inputs.columns import SAMPLE_ROWS, Column
+from pipeline.inputs.cursor import Cursor, first_fault, is_binary
+from pipeline.inputs.streams import breaks_in_head
 
 SEPARATORS = ",\t;|"
 # With one column, every comma is text.
 _NO_SEPARATOR = "\x01"
 _MOST_TITLE_ROWS = 50
+HEAD_ROWS = _MOST_TITLE_ROWS + SAMPLE_ROWS
 
 
 @dataclass(frozen=True)
@@ -26,57 +26,72 @@ class Header:
     names: list[str]
     size: int  # bytes up to the first data row
     lines: int
+    sample: list[list[str]]  # the first data rows
+
+    @property
+    def likeliness(self) -> tuple[float, int, int]:
+        """A separator gives rows of one width. Any character at all gives rows of one cell."""
+        fitting = 1 + sum(len(row) == len(self.names) for row in self.sample)
+        return fitting * (1 if len(self.names) > 1 else 0.5), len(self.names), -self.lines
 
 
-def read_header(file: InputFile, reading: Reading, wanted: Sequence[Column]) -> Header | None:
+def read_header(cursor: Cursor, wanted: Sequence[Column]) -> Header | None:
     """None for a file that is empty, is not text, or breaks off before it has a header."""
-    try:
-        return _read_header(file, reading, wanted)
-    except InputError:
-        if breaks_in_head(file):
-            return None
-        raise
-
-
-def _read_header(file: InputFile, reading: Reading, wanted: Sequence[Column]) -> Header | None:
-    head = read_head(file, reading.encoding)
+    head, file, encoding = cursor.text_head, cursor.span.file, cursor.reading.encoding
     if is_binary(head) or not head.strip():
         return None
+    header = find_header(head, is_wanted := wanted_by(wanted), cursor.reading.quotes)
+    if not is_wanted(header.names):
+        if breaks_in_head(file):
+            return None
+        if first_fault(head[: header.size]) is not None:
+            fix = cursor.encoding_fix()
+            raise InputError(f"{file.path}:{header.lines}: not {encoding} text. {fix}.")
+    return replace(header, separator=_NO_SEPARATOR) if len(header.names) == 1 else header
 
-    def has_column(names: list[str]) -> bool:
-        return any(wanted[0].find([name]) is not None for name in names)
 
-    header = find_header(head, has_column, reading.quotes)
-    where = f"{file.path}:{header.lines}"
-    if not has_column(header.names) and first_fault(head[: header.size]) is not None:
-        raise InputError(f"{where}: not {reading.encoding} text. {ENCODING_FIX}.")
-    find_columns(wanted, header.names, where)
-    if len(header.names) == 1:
-        return Header(_NO_SEPARATOR, header.names, header.size, header.lines)
-    return header
+def wanted_by(wanted: Sequence[Column]) -> Callable[[list[str]], bool]:
+    """Tells whether a row names one of the main columns."""
+    main = [column for column in wanted if column.use == "text"] or wanted[:1]
+    return lambda names: any(each.find([name]) is not None for each in main for name in names)
 
 
 def find_header(head: bytes, is_wanted: Callable[[list[str]], bool], quotes: bool = True) -> Header:
-    """The first row with the wanted names; failing that, the likeliest header, for a message."""
     lines = io.StringIO(head.decode(errors="surrogateescape"), newline="").readlines()
-    candidates = [header for each in SEPARATORS for header in _candidates(lines, each, quotes)]
-    named = [header for header in candidates if is_wanted(header.names)]
+    found = [header for each in SEPARATORS for header in _in_lines(lines, each, quotes)]
+    return choose_header(found, is_wanted)
+
+
+def choose_header(found: list[Header], is_wanted: Callable[[list[str]], bool]) -> Header:
+    """The first row with the wanted names; failing that, the likeliest header, for a message."""
+    named = [header for header in found if is_wanted(header.names)]
     return min(named, key=lambda h: (h.lines, -len(h.names)), default=None) or max(
-        candidates, key=lambda h: (len(h.names), -h.lines), default=Header(",", [], 0, 1)
+        found, key=lambda header: header.likeliness, default=Header(",", [], 0, 1, [])
     )
 
 
-def _candidates(lines: list[str], separator: str, quotes: bool) -> Iterator[Header]:
+def possible_headers(rows: list[list[str]]) -> Iterator[Header]:
     """Rows with only titles above: a title is narrower than the header, or is set off from it."""
-    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    rows = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
     widest_above = 0
     is_set_off = False
-    for row in islice(rows, _MOST_TITLE_ROWS):
+    for number, row in enumerate(rows[:_MOST_TITLE_ROWS], 1):
         width = sum(bool(cell.strip()) for cell in row)
         if width > widest_above or (width and is_set_off):
-            size = len("".join(lines[: rows.line_num]).encode(errors="surrogateescape"))
-            yield Header(separator, row, size, rows.line_num)
+            yield Header("", row, 0, number, rows[number : number + SAMPLE_ROWS])
         is_set_off = width == 0
         if not (row and row[0].startswith(("#", "sep="))):
             widest_above = max(widest_above, width)
+
+
+def _in_lines(lines: list[str], separator: str, quotes: bool) -> Iterator[Header]:
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
+    rows, ends = [], []
+    with suppress(csv.Error):
+        for row in islice(reader, HEAD_ROWS):
+            rows.append(row)
+            ends.append(reader.line_num)
+    for header in possible_headers(rows):
+        end = ends[header.lines - 1]
+        size = len("".join(lines[:end]).encode(errors="surrogateescape"))
+        yield replace(header, separator=separator, size=size, lines=end)

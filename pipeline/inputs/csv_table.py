@@ -14,7 +14,8 @@ from pipeline.core.arrays.dtypes import Bools, Int32s
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.strings import flags, joined, pack
 from pipeline.errors import InputError
-from pipeline.inputs.columns import Column, Rows, find_columns
+from pipeline.inputs.cells import LOOSE
+from pipeline.inputs.columns import Column, Rows, find_columns, prose_among
 from pipeline.inputs.csv_header import Header, read_header
 from pipeline.inputs.csv_records import Scan, scan_records
 from pipeline.inputs.cursor import Cursor
@@ -25,7 +26,7 @@ _QUOTES_FIX = "Close or double the quote (--quotes false reads all quotes as tex
 
 
 def read_csv(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
-    header = read_header(cursor.span.file, cursor.reading, wanted)
+    header = read_header(cursor, wanted)
     chunks = _body(cursor, header.size if header else 0)
     if header is None:
         # Reading to the end brings out a broken archive.
@@ -34,7 +35,12 @@ def read_csv(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         return
     if cursor.span.start == 0:
         cursor.lines = header.lines
-    indices = find_columns(wanted, header.names, cursor.span.file.path)
+    prose = prose_among(header.names, header.sample)
+    indices = find_columns(cursor, wanted, header.names, prose, header.lines)
+    # Unquoted separators push a text's end into the nameless columns that a spreadsheet leaves.
+    last_named = max(at for at, name in enumerate(header.names) if name.strip())
+    nameless = range(last_named + 1, len(header.names) if wanted[0].use == "text" else 0)
+    quoting_fix = f"Quote any cell that holds {header.separator!r}"
     for data, scan in cursor.in_line_order(_whole_records(cursor, chunks, header)):
         offsets = np.concatenate([[0], scan.ends], dtype=np.int32)
         lines = cursor.lines + 1 + np.concatenate([[0], scan.lines[:-1]])
@@ -48,12 +54,29 @@ def read_csv(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         if not kept.all():
             data = joined(pack(data, offsets).filter(pa.array(kept)))[0].to_pybytes()
         if data:
-            table, misfits = _parse(data, header, indices, cursor.reading.quotes)
+            table, misfits = _parse(data, header, [*indices, *nameless], cursor.reading.quotes)
             for row, cells in misfits.items():
                 reason = f"the row has {cells} cells, and the header {len(header.names)}"
-                cursor.reject(lines[row], reason, f"Quote any cell that holds {header.separator!r}")
-            columns = [None if index is None else column(table, str(index)) for index in indices]
-            yield Rows(np.delete(rows, list(misfits)), np.delete(lines, list(misfits)), columns)
+                cursor.reject(lines[row], reason, quoting_fix)
+            rows, lines = np.delete(rows, list(misfits)), np.delete(lines, list(misfits))
+            if (spilt := _have_words(table, nameless)).any():
+                for line in lines[spilt]:
+                    reason = "the row has words in a column with no name"
+                    cursor.reject(line, reason, f"{quoting_fix}, or name the column")
+                table, rows, lines = table.filter(~spilt), rows[~spilt], lines[~spilt]
+            kinds = (LOOSE if each.use == "keep" else pa.string() for each in wanted)
+            columns = [
+                None if index is None else column(table, str(index)).cast(kind)
+                for index, kind in zip(indices, kinds, strict=True)
+            ]
+            yield Rows(rows, lines, columns)
+
+
+def _have_words(table: pa.Table, indices: range) -> Bools:
+    found = np.zeros(len(table), bool)
+    for index in indices:
+        found |= flags(pc.match_substring_regex(column(table, str(index)), r"\pL"))
+    return found
 
 
 def _body(cursor: Cursor, header_size: int) -> Iterator[bytes]:

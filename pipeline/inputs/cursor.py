@@ -1,34 +1,46 @@
 """A reader's place in its span, and how it reports a bad record."""
 
+import codecs
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
-from typing import TypeVar
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, NoReturn, TypeVar
 
+import msgspec
 import numpy as np
 
 from pipeline.core.arrays.dtypes import Bools, Int32s, Int64s
 from pipeline.core.arrays.strings import is_utf8
+from pipeline.core.storage.input_file import InputFile
 from pipeline.errors import InputError
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.spans import Span
-from pipeline.inputs.streams import HEAD_BYTES, SpanReader, as_utf8, lines_before, read_head
+from pipeline.inputs.streams import HEAD_BYTES, SpanReader, as_utf8, lines_before, with_newlines
 
 Batch = TypeVar("Batch")
 
-ENCODING_FIX = "Name the file's encoding, such as --encoding cp1252 or --encoding utf-16"
 _SAMPLE_BYTES = 8 << 10
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+Kind = Literal["bad", "left out", "other text", "other table", "unit", "read", "unread"]
 
 
 class NoDocumentError(Exception):
-    """What began as a document proved blank, or was skipped as bad."""
+    """What began as a document proved blank, was skipped as bad, or was left out."""
 
 
-@dataclass(frozen=True)
-class Reject:
+class Remark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A bad record, a file that was left out, or a word on how a file was read.
+
+    "Other text" and "other table" are left out too, though they seem to hold text.
+    """
+
     file: str
     line: int
     reason: str
+    kind: Kind = "bad"
+    advice: str = ""  # a whole message, should nothing else be read
+    size: int = 0
 
 
 class Cursor:
@@ -40,52 +52,103 @@ class Cursor:
         number: int,
         reading: Reading,
         chunk_bytes: int,
-        skip: Callable[[Reject], None],
+        remark: Callable[[Remark], None],
     ) -> None:
-        self.span = span
         self.number = number
         self.reading = reading
         self.reader = SpanReader(span, chunk_bytes)
         self.rows = self.lines = 0
-        self._skip = skip
+        self.counts_rows = False  # whether its span is of rows, and not of bytes
+        self.remark = remark
+        self._noted: set[tuple[Kind, str]] = set()
+
+    def on(self, file: InputFile) -> "Cursor":
+        """For a file that is inside this one."""
+        return Cursor(Span(file), self.number, self.reading, self.reader.chunk_bytes, self.remark)
+
+    def decompress_as(self, codec: str) -> None:
+        """Where the file's name is wrong about that. Empty for no compression."""
+        file = msgspec.structs.replace(self.span.file, codec=codec)
+        self.reader.span = replace(self.span, file=file)
+        vars(self).pop("head", None)
+
+    @property
+    def span(self) -> Span:
+        return self.reader.span
+
+    @cached_property
+    def head(self) -> bytes:
+        """The file's first bytes, decompressed. Every span of a file judges it by these."""
+        chunks = iter(SpanReader(Span(self.span.file), HEAD_BYTES))
+        if len(head := next(chunks, b"")) < HEAD_BYTES and not self.span.file.compression:
+            head += b"".join(chunks)  # which checks that it has not changed
+        return head
+
+    @property
+    def text_head(self) -> bytes:
+        return next(as_utf8([self.head], self.reading.encoding, at_start=True))
+
+    def raw_chunks(self) -> Iterable[bytes]:
+        file, reader = self.span.file, self.reader
+        is_small = not file.compression and file.size < min(HEAD_BYTES, reader.chunk_bytes)
+        if is_small and self.span.end is None and not self.span.start:
+            reader.position = file.size
+            return [self.head]
+        return reader
 
     def chunks(self) -> Iterator[bytes]:
         """The span in UTF-8, not yet checked. Raises NoDocumentError for a skipped binary file."""
-        file, encoding = self.span.file, self.reading.encoding
-        chunks = as_utf8(self.reader, encoding, at_start=self.span.start == 0)
-        first = next(chunks)
-        # Every span of a file must judge it by the same bytes.
-        is_head = self.span == Span(file) and self.reader.chunk_bytes >= HEAD_BYTES
-        if is_binary(first if is_head else read_head(file, encoding)):
+        encoding = self.reading.encoding
+        if is_binary(self.text_head):
             if self.span.start == 0:
-                self.reject(
-                    1,
-                    f"not {encoding} text: it has NUL bytes",
-                    f"Leave out binary files, or name their --format. {ENCODING_FIX}",
-                )
+                self.reject(1, f"not {encoding} text: it has NUL bytes", self.encoding_fix())
             raise NoDocumentError
-        return chain([first], chunks)
+        return as_utf8(self.raw_chunks(), encoding, at_start=self.span.start == 0)
+
+    def line_chunks(self) -> Iterable[bytes]:
+        return with_newlines(self.chunks(), self.text_head)
+
+    def encoding_fix(self) -> str:
+        return encoding_fix(self.head)
+
+    def note(self, kind: Kind, text: str) -> None:
+        if (kind, text) not in self._noted:
+            self._noted.add((kind, text))
+            self.remark(Remark(self.span.file.name, 0, text, kind))
+
+    def note_left_out(self, name: str, reason: str) -> None:
+        """For one of the things that this file holds."""
+        self.remark(Remark(name, 0, reason, "left out"))
+
+    def leave_out(self, reason: str, advice: str, kind: Kind = "left out") -> NoReturn:
+        """Leave out the whole file. `reason` says what it is, in words that many files share."""
+        file = self.span.file
+        if self.span.start == 0:
+            advice = f"{file.path} is {reason}. {advice}."
+            self.remark(Remark(file.name, 0, reason, kind, advice, file.size))
+        raise NoDocumentError
 
     def reject(self, line: int, reason: str, fix: str = "Correct it") -> None:
         """Stop the job, or under `--on-bad-record skip` list the record and return."""
         file = self.span.file
         if self.reading.on_bad_record == "skip":
-            self._skip(Reject(file.name, int(line), reason))
+            self.remark(Remark(file.name, int(line), reason))
             return
-        is_parquet = self.reading.format_of(file) == "parquet"
-        line += self.span.start if is_parquet else lines_before(file, self.span.start)
+        line += self.span.start if self.counts_rows else lines_before(file, self.span.start)
         raise InputError(f"{file.path}:{line}: {reason}. {fix}, or pass --on-bad-record skip.")
 
     def in_line_order(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Lists each batch's rejects by line, whatever the order of the checks that find them."""
-        skip = self._skip
+        remark = self.remark
         for batch in batches:
-            held: list[Reject] = []
-            self._skip = held.append
-            yield batch
-            self._skip = skip
-            for reject in sorted(held, key=lambda reject: reject.line):
-                skip(reject)
+            held: list[Remark] = []
+            self.remark = held.append
+            try:
+                yield batch
+            finally:
+                self.remark = remark
+            for each in sorted(held, key=lambda each: each.line):
+                remark(each)
 
     def is_text(self, data: bytes, line: int) -> bool:
         """Reject `data`, which begins on `line`, unless it is text."""
@@ -93,7 +156,7 @@ class Cursor:
             return True
         cause = "a NUL byte" if data[position] == 0 else "bytes that do not decode"
         reason = f"not {self.reading.encoding} text: it has {cause}"
-        self.reject(line + data.count(b"\n", 0, position), reason, ENCODING_FIX)
+        self.reject(line + data.count(b"\n", 0, position), reason, self.encoding_fix())
         return False
 
     def which_are_text(self, data: bytes, offsets: Int32s, lines: Int64s) -> Bools:
@@ -109,6 +172,14 @@ class Cursor:
     def take_rows(self, count: int) -> Int64s:
         self.rows += count
         return np.arange(self.rows - count + 1, self.rows + 1)
+
+
+def encoding_fix(head: bytes) -> str:
+    """An encoding to try. UTF-16 has a mark, or NULs in every other byte."""
+    has_nuls = head.count(0) > len(head) // 4
+    unmarked = "utf-16-be" if head.startswith(b"\0") else "utf-16-le"
+    likely = "utf-16" if head.startswith(_UTF16_MARKS) else unmarked if has_nuls else "cp1252"
+    return f"Name the file's encoding, such as --encoding {likely}"
 
 
 def first_fault(data: bytes) -> int | None:

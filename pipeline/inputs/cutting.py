@@ -2,15 +2,14 @@
 
 import codecs
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pipeline.core.step import Engine, Step
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.workspace import Workspace
-from pipeline.inputs.columns import Column
-from pipeline.inputs.csv_header import Header, read_header
+from pipeline.inputs.csv_header import Header
 from pipeline.inputs.csv_table import Crossing, cross_span
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.parquet_table import row_spans
@@ -37,43 +36,39 @@ class ScanQuotes(Step[CsvSpan, Crossed]):
     """Whether a CSV line begins a record depends on all before it, so each span tries both."""
 
     def map(self, item: CsvSpan) -> Iterator[Crossed]:
-        cursor = Cursor(item.span, 0, Reading(), 1 << 20, skip=lambda _: None)
+        cursor = Cursor(item.span, 0, Reading(), 1 << 20, remark=lambda _: None)
         yield Crossed(item.span, cross_span(cursor, item.header))
 
     def size_of(self, item: CsvSpan) -> int:
         return item.span.size
 
 
-def cut_file(
-    file: InputFile, cut_at: CutAt, encoding: str, split_bytes: int, first_cut: int = 0
-) -> list[Span]:
+def cut_file(file: InputFile, cut_at: CutAt, encoding: str, split_bytes: int) -> list[Span]:
     if cut_at == "rows":
         return row_spans(file, split_bytes)
     if cut_at == "lines" and "\n".encode(encoding) == b"\n":
-        return byte_spans(file, split_bytes, first_cut)
+        return byte_spans(file, split_bytes)
     return [Span(file)]
 
 
-def cut_files(
+def cut_tables(
     engine: Engine,
     workspace: Workspace,
-    files: list[InputFile],
-    reading: Reading,
-    columns: Sequence[Column],
+    headers: dict[InputFile, Header],
+    quotes: bool,
     split_bytes: int,
 ) -> dict[InputFile, list[Span]]:
-    """Like `cut_file`, but also cuts CSV and TSV files, between their records."""
-    spans, quoted = {}, []
-    for file in files:
-        kind, header = reading.format_of(file), None
-        if kind in ("csv", "tsv") and file.size > split_bytes and reading.encoding == "utf-8":
-            header = read_header(file, reading, columns)
-        has_lines = header or kind == "jsonl" or (kind == "text" and reading.unit == "line")
-        cut_at: CutAt = "rows" if kind == "parquet" else "lines" if has_lines else None
-        first_cut = header.size + len(codecs.BOM_UTF8) if header else 0
-        spans[file] = cut_file(file, cut_at, reading.encoding, split_bytes, first_cut)
-        if header and reading.quotes and len(spans[file]) > 1:
-            quoted += [CsvSpan(span, header) for span in spans[file]]
+    """Cuts CSV and TSV files in UTF-8, between their records."""
+    spans = {
+        file: byte_spans(file, split_bytes, header.size + len(codecs.BOM_UTF8))
+        for file, header in headers.items()
+    }
+    several = (own for own in spans.values() if quotes and len(own) > 1)
+    quoted = [
+        CsvSpan(span, replace(headers[span.file], names=[], sample=[]))
+        for own in several
+        for span in own
+    ]
     scanned = defaultdict(list)
     for crossed in engine.run(ScanQuotes(workspace), quoted):
         scanned[crossed.span.file].append(crossed)

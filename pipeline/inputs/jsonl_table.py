@@ -1,9 +1,9 @@
 """JSON Lines. Arrow parses what is regular, and Python's `json` judges the rest."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,27 +14,31 @@ import pyarrow.json as arrow_json
 from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.strings import flags, joined, pack
-from pipeline.inputs.columns import Column, Rows
+from pipeline.inputs.cells import LOOSE, as_text, concatenate
+from pipeline.inputs.columns import SAMPLE_ROWS, Column, Rows, leave_out_table
 from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.json_records import (
+    DECODER,
+    JSON_FIX,
+    BadRecordError,
+    Number,
+    Path,
+    Records,
+    columns_of,
+    find,
+)
 from pipeline.inputs.reading import LONGEST_RECORD
 from pipeline.inputs.streams import line_offsets, whole_lines
 
-# Numbers stay as they were typed.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
-_FIX = "Write one JSON object on each line"
-
-
-class _BadRecordError(Exception):
-    def __init__(self, reason: str, fix: str = _FIX) -> None:
-        self.reason, self.fix = reason, fix
-
 
 def read_jsonl(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
-    for data in cursor.in_line_order(whole_lines(cursor.chunks(), LONGEST_RECORD)):
+    reader, chunks = Records(cursor, wanted), cursor.line_chunks()
+    _judge_head(reader)
+    for data in cursor.in_line_order(whole_lines(chunks, LONGEST_RECORD)):
         if not isinstance(data, bytes):
             cursor.take_rows(1)
             reason = f"the record is over the limit of {LONGEST_RECORD >> 20} MiB"
-            cursor.reject(cursor.take_lines(1)[0], reason, _FIX)
+            cursor.reject(cursor.take_lines(1)[0], reason, JSON_FIX)
             continue
         offsets = line_offsets(data)
         records, lines = pack(data, offsets), cursor.take_lines(len(offsets) - 1)
@@ -44,7 +48,7 @@ def read_jsonl(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         if not kept.any():
             continue
         records = records if kept.all() else records.filter(pa.array(kept))
-        columns, doubtful = _parse_regular(records, wanted)
+        columns, doubtful = _parse_regular(records, reader)
         good = np.ones(len(rows), bool)
         if doubtful.any():
             cells = []
@@ -52,71 +56,102 @@ def read_jsonl(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
                 np.flatnonzero(doubtful), records.filter(doubtful).to_pylist(), strict=True
             ):
                 try:
-                    cells.append(_parse_one(record, wanted))
-                except _BadRecordError as error:
+                    cells.append(reader.cells(_decode(record)))
+                except BadRecordError as error:
                     cursor.reject(lines[index], error.reason, error.fix)
                     cells.append([None] * len(wanted))
                     good[index] = False
+            places = np.where(doubtful, len(rows) + np.cumsum(doubtful) - 1, np.arange(len(rows)))
             columns = [
-                pc.replace_with_mask(old, pa.array(doubtful), pa.array(new, pa.string())).filter(
-                    good
-                )
-                for old, new in zip(columns, zip(*cells, strict=True), strict=True)
+                concatenate(both).take(places[good])
+                for both in zip(columns, reader.columns(cells), strict=True)
             ]
         yield Rows(rows[good], lines[good], columns)
 
 
-def _parse_regular(records: pa.Array, wanted: Sequence[Column]) -> tuple[list[pa.Array], Bools]:
+def _judge_head(reader: Records) -> None:
+    """Where the user has named a column, a record that lacks it is a bad one, not a sign."""
+    cursor, sample = reader.cursor, []
+    for line in cursor.text_head.decode(errors="replace").split("\n")[:SAMPLE_ROWS]:
+        with suppress(BadRecordError):
+            sample.append(_decode(line))
+    if sample and not cursor.reading.text_column and not any(map(reader.has_text, sample)):
+        has_prose = columns_of(sample, only_prose=True)
+        kind: Any = "other table" if has_prose else "left out"
+        leave_out_table(cursor, reader.wanted, columns_of(sample), kind)
+    reader.note_unread(sample)
+
+
+def _decode(record: str) -> Any:
+    try:
+        return DECODER.decode(record.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise BadRecordError(f"not JSON ({getattr(error, 'msg', 'nested too deeply')})") from None
+
+
+def _parse_regular(records: pa.Array, reader: Records) -> tuple[list[pa.Array], Bools]:
     """The columns of records that are like a short one of them, and which records may not be."""
-    nothing = pa.nulls(len(records), pa.string())
-    with suppress(ValueError, TypeError, AttributeError, RecursionError):
-        model = json.loads(records[pc.binary_length(records[:64]).to_numpy().argmin()].as_py())
-        keys = [None if (at := c.find(list(model))) is None else list(model)[at] for c in wanted]
-        types = {key: pa.int64() if type(model[key]) is int else pa.string() for key in keys if key}
+    nothing = [
+        pa.nulls(len(records), pa.null() if each.use == "keep" else pa.string())
+        for each in reader.wanted
+    ]
+    with suppress(ValueError, TypeError, BadRecordError):
+        model = _decode(records[pc.binary_length(records[:64]).to_numpy().argmin()].as_py())
+        reader.cells(model)
+        found = [find(model, each) for each in reader.wanted]
+        types: dict[str, Any] = {}
+        for path, value in filter(None, found):
+            _add_field(types, path, _type_of(value))
         data = joined(records)[0]
         table = arrow_json.read_json(
             pa.BufferReader(data),
             arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="ignore"),
+            arrow_json.ParseOptions(pa.schema(_struct(types)), unexpected_field_behavior="ignore"),
         )
         table.validate(full=True)  # An escape may stand for half a character.
         if len(table) == len(records):
-            columns = [column(table, key).cast(pa.string()) if key else nothing for key in keys]
-            doubts = [
-                cells.is_null() if key or each.is_required else _may_name(records, each)
-                for cells, key, each in zip(columns, keys, wanted, strict=True)
-            ]
-            return columns, np.any([flags(doubt) for doubt in doubts], axis=0)
-    return [nothing] * len(wanted), np.ones(len(records), bool)
+            columns, doubtful = list(nothing), np.zeros(len(records), bool)
+            for index, (wanted, each) in enumerate(zip(reader.wanted, found, strict=True)):
+                doubtful |= _may_differ(records, wanted, each[0] if each else ())
+                if each:
+                    cells = column(table, each[0][0])
+                    cells = pc.struct_field(cells, list(each[0][1:])) if each[0][1:] else cells
+                    doubtful |= flags(cells.is_null())
+                    columns[index] = _as_kept(cells) if wanted.use == "keep" else as_text(cells)
+            return columns, doubtful
+    return nothing, np.ones(len(records), bool)
 
 
-def _may_name(records: pa.Array, wanted: Column) -> pa.Array:
-    names = "|".join(map(re.escape, wanted.names))
-    return pc.match_substring_regex(records, rf'(?i)"\s*({names})\s*"\s*:')
+def _type_of(value: object) -> pa.DataType:
+    """Arrow fails on a value of another type, such as a fraction, which must stay as typed."""
+    if isinstance(value, list):
+        return pa.list_(pa.string())
+    return {Number: pa.int64(), bool: pa.bool_()}.get(type(value), pa.string())
 
 
-def _parse_one(record: str, wanted: Sequence[Column]) -> list[str | None]:
-    try:
-        found = _DECODER.decode(record.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        raise _BadRecordError(f"not JSON ({getattr(error, 'msg', 'nested too deeply')})") from None
-    if not isinstance(found, dict):
-        raise _BadRecordError("not a JSON object")
-    return [_cell(found, each) for each in wanted]
+def _add_field(types: dict[str, Any], path: Path, kind: pa.DataType) -> None:
+    for key in path[:-1]:
+        types = types.setdefault(key, {})
+    types[path[-1]] = kind
 
 
-def _cell(record: dict[str, Any], wanted: Column) -> str | None:
-    keys = list(record)
-    try:
-        index = wanted.find(keys)
-    except ValueError as error:
-        raise _BadRecordError(str(error), "Rename one of them") from None
-    if index is None:
-        if wanted.is_required:
-            raise _BadRecordError(wanted.missing_from(keys), f"Name one with {wanted.option}")
-        return None
-    value = record[keys[index]]
-    if isinstance(value, list | dict):
-        raise _BadRecordError(f"{keys[index]!r} is not a string", f"Name another {wanted.option}")
-    text = json.dumps(value) if isinstance(value, bool) else value or ""
-    return text.encode(errors="replace").decode()
+def _struct(types: dict[str, Any]) -> pa.DataType:
+    return pa.struct(
+        {k: _struct(kind) if isinstance(kind, dict) else kind for k, kind in types.items()}
+    )
+
+
+def _as_kept(cells: pa.Array) -> pa.Array:
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells))
+    return cells.cast(LOOSE) if cells.type == pa.int64() else cells
+
+
+def _may_differ(records: pa.Array, wanted: Column, path: Path) -> Bools:
+    """Which records may have the column under a name that comes before the model's."""
+    own = ".".join(path).strip().casefold()
+    earlier = list(takewhile(lambda name: name.strip().casefold() != own, wanted.names))
+    if not earlier:
+        return np.zeros(len(records), bool)
+    names = "|".join(re.escape(name.rpartition(".")[2]) for name in earlier)
+    return flags(pc.match_substring_regex(records, rf'(?i)[".]\s*({names})\s*"\s*:'))

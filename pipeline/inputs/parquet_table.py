@@ -1,9 +1,7 @@
-"""Parquet, about a megabyte at a time."""
+"""The rows of a Parquet file."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any, BinaryIO
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,30 +9,21 @@ import pyarrow.parquet as pq
 
 from pipeline.core.storage.input_file import InputFile, check_unchanged
 from pipeline.errors import InputError
-from pipeline.inputs.columns import Column, Rows, find_columns
+from pipeline.inputs.cells import as_kept, as_text, is_list, relisted
+from pipeline.inputs.columns import Column, Rows, find_columns, listed
 from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.parquet_batches import open_parquet, read_batches
 from pipeline.inputs.spans import Span, spans_between
 
-_MOST_ROWS = 4096
-_BATCH_BYTES = 1 << 20
-# What a batch may come to, if each of its rows repeats the longest value that it could.
-_WORST_BATCH_BYTES = 32 << 20
+Path = tuple[str, ...]  # a column's name, and those of the fields within it
 
-# Numbers from parquet.thrift: a page header's fields, two kinds of encoding, and Thrift's types.
-_SIZE, _STORED_SIZE, _DATA_PAGE, _DICTIONARY_PAGE, _DATA_PAGE_V2 = 2, 3, 5, 7, 8
-_VALUES, _ENCODING, _ENCODING_V2 = 1, 2, 4
-_BY_DICTIONARY, _BY_PREFIX = (2, 8), 7
-_BOOLEANS, _INTEGERS, _BINARY, _STRUCT = (1, 2), (4, 5, 6), 8, 12
-
-
-def _open(handle: BinaryIO, **options: Any) -> pq.ParquetFile:
-    return pq.ParquetFile(handle, buffer_size=1 << 20, pre_buffer=False, **options)
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def row_spans(file: InputFile, split_bytes: int) -> list[Span]:
     try:
         with file.location.open() as handle:
-            parquet = _open(handle)
+            parquet = open_parquet(handle)
             groups = [parquet.metadata.row_group(i) for i in range(parquet.num_row_groups)]
     except (pa.ArrowException, OSError):
         return [Span(file)]  # The mapper reports it.
@@ -53,28 +42,55 @@ def row_spans(file: InputFile, split_bytes: int) -> list[Span]:
 
 
 def read_parquet(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
-    file = cursor.span.file
+    file, cursor.counts_rows = cursor.span.file, True
     try:
         with file.location.open() as handle:
-            parquet = _open(handle)
-            fields = list(parquet.schema_arrow)
-            indices = find_columns(wanted, [field.name for field in fields], file.path)
-            chosen = [None if index is None else fields[index] for index in indices]
-            for field, each in zip(chosen, wanted, strict=True):
-                if field and pa.types.is_nested(field.type):
-                    raise InputError(
-                        f"{file.path}: {field.name!r} holds {field.type}, not text. "
-                        f"Name another {each.option}."
-                    )
-            if any(field and pa.types.is_dictionary(field.type) for field in chosen):
-                parquet = _open(handle, metadata=_without_arrow_types(parquet.metadata))
-            names = {field.name for field in chosen if field}
-            for batch in _gathered(_batches(handle, parquet, cursor.span, names)):
-                yield from _rows(cursor, batch, chosen)
+            parquet = open_parquet(handle)
+            schema = parquet.schema_arrow
+            chosen = _choose(cursor, schema, wanted)
+            names = {path[0] for path in chosen if path}
+            if any(pa.types.is_dictionary(schema.field(name).type) for name in names):
+                parquet = open_parquet(handle, metadata=_without_arrow_types(parquet.metadata))
+            for batch in read_batches(handle, parquet, cursor.span, names):
+                yield from _rows(cursor, batch, schema, list(zip(wanted, chosen, strict=True)))
     except (pa.ArrowException, OSError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         cursor.reject(cursor.lines + 1, f"not readable as Parquet ({cause})", "Copy the file again")
     check_unchanged(file)
+
+
+def _choose(cursor: Cursor, schema: pa.Schema, wanted: Sequence[Column]) -> list[Path | None]:
+    fields = list(_fields(schema))
+    names = [".".join(path) for path, _ in fields]
+    prose = [name for name, (_, kind) in zip(names, fields, strict=True) if kind in _STRINGS]
+    indices = find_columns(cursor, wanted, names, prose, 0)
+    for each, index in zip(wanted, indices, strict=True):
+        if index is not None and each.use != "keep" and pa.types.is_nested(fields[index][1]):
+            inner = listed(name for name in names if name.startswith(f"{names[index]}."))
+            raise InputError(
+                f"{cursor.span.file.path}: {names[index]!r} holds records, not text. "
+                f"Name {f'one of {inner}' if inner else 'another column'} with {each.option}."
+            )
+    return [None if index is None else fields[index][0] for index in indices]
+
+
+def _fields(fields: Iterable[pa.Field], above: Path = ()) -> Iterator[tuple[Path, pa.DataType]]:
+    """Each column and each field within one, with the type of its items if it is a list."""
+    for field in fields:
+        kind = field.type
+        while is_list(kind):
+            kind = kind.value_type
+        yield (*above, field.name), kind
+        if pa.types.is_struct(kind):
+            yield from _fields(kind, (*above, field.name))
+
+
+def _reach(cells: pa.Array, path: Path) -> pa.Array:
+    if not path:
+        return cells
+    if not is_list(cells.type):
+        return _reach(pc.struct_field(cells, [path[0]]), path[1:])
+    return relisted(cells, _reach(cells.flatten(), path))
 
 
 def _without_arrow_types(metadata: pq.FileMetaData) -> pq.FileMetaData:
@@ -83,147 +99,27 @@ def _without_arrow_types(metadata: pq.FileMetaData) -> pq.FileMetaData:
     return pq.read_metadata(io.BytesIO(footer.getvalue().replace(b"ARROW:schema", b"ARROW:unused")))
 
 
-def _rows(cursor: Cursor, batch: pa.RecordBatch, fields: list[pa.Field | None]) -> Iterator[Rows]:
+def _rows(
+    cursor: Cursor,
+    batch: pa.RecordBatch,
+    schema: pa.Schema,
+    chosen: list[tuple[Column, Path | None]],
+) -> Iterator[Rows]:
+    def cells_of(wanted: Column, path: Path) -> pa.Array:
+        cells, written_as = batch[path[0]], schema.field(path[0]).type
+        cells = _reach(
+            cells if pa.types.is_dictionary(written_as) else cells.cast(written_as), path[1:]
+        )
+        return as_kept(cells) if wanted.use == "keep" else as_text(cells)
+
     try:
-        columns = [field and _as_text(batch[field.name], field.type) for field in fields]
+        columns = [cells_of(wanted, path) if path else None for wanted, path in chosen]
     except pa.ArrowInvalid:
         if half := len(batch) // 2:
-            yield from _rows(cursor, batch[:half], fields)
-            yield from _rows(cursor, batch[half:], fields)
+            yield from _rows(cursor, batch[:half], schema, chosen)
+            yield from _rows(cursor, batch[half:], schema, chosen)
         else:
             cursor.take_rows(1)
             cursor.reject(cursor.take_lines(1)[0], "a cell is not UTF-8 text")
     else:
         yield Rows(cursor.take_rows(len(batch)), cursor.take_lines(len(batch)), columns)
-
-
-def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Small batches joined, since each has a cost. The rows before any damage are all given."""
-    held: list[pa.RecordBatch] = []
-    rows = size = 0
-    damage = None
-    try:
-        for batch in batches:
-            held.append(batch)
-            rows, size = rows + len(batch), size + batch.get_total_buffer_size()
-            if 2 * rows > _MOST_ROWS or 2 * size > _BATCH_BYTES:
-                yield pa.concat_batches(held) if len(held) > 1 else batch
-                held, rows, size = [], 0, 0
-    except (pa.ArrowException, OSError) as error:
-        damage = error
-    if held:
-        yield pa.concat_batches(held)
-    if damage:
-        raise damage
-
-
-def _batches(
-    handle: BinaryIO, parquet: pq.ParquetFile, span: Span, names: set[str]
-) -> Iterator[pa.RecordBatch]:
-    start = span.start
-    end = parquet.metadata.num_rows if span.end is None else span.end
-    first = 0
-    for index in range(parquet.num_row_groups):
-        group = parquet.metadata.row_group(index)
-        row, first = first, first + group.num_rows
-        if first <= start or row >= end:
-            continue
-        chunks = map(group.column, range(group.num_columns))
-        pages = [
-            _pages(handle, parquet, index, chunk)
-            for chunk in chunks
-            if chunk.path_in_schema in names and chunk.physical_type == "BYTE_ARRAY"
-        ]
-        sizes = _batch_sizes(pages)
-        for batch in parquet.iter_batches(next(sizes), [index], list(names), use_threads=False):
-            if row + len(batch) > start:
-                yield batch[max(start - row, 0) : end - row]
-            if (row := row + len(batch)) >= end:
-                return
-            parquet.reader.set_batch_size(next(sizes))
-
-
-def _batch_sizes(columns: list[Iterator[tuple[int, int]]]) -> Iterator[int]:
-    """No batch runs on into the next page, whose rows may be far longer."""
-    left, fitting = [0] * len(columns), [0] * len(columns)
-    while True:
-        for number, pages in enumerate(columns):
-            while left[number] <= 0:
-                left[number], fitting[number] = next(pages, (_MOST_ROWS, _MOST_ROWS))
-        yield (size := max(min([_MOST_ROWS, *left, *fitting]), 1))
-        left = [rows - size for rows in left]
-
-
-def _pages(
-    handle: BinaryIO, parquet: pq.ParquetFile, group: int, chunk: pq.ColumnChunkMetaData
-) -> Iterator[tuple[int, int]]:
-    """Each page's rows, and how many of them fit in a batch. Arrow does not tell of its pages."""
-    position = chunk.dictionary_page_offset or chunk.data_page_offset
-    rows_left, fitting_entries = chunk.num_values, _MOST_ROWS
-    # Where a header makes no sense, Arrow reports the damage.
-    with suppress(LookupError, TypeError, ValueError, ArithmeticError, RecursionError):
-        while rows_left > 0:
-            handle.seek(position)
-            header = _read_struct(handle)
-            position, size = handle.tell() + header[_STORED_SIZE], max(header[_SIZE], 1)
-            if _DICTIONARY_PAGE in header:
-                if size > _WORST_BATCH_BYTES:  # too large to hold once more, so go by the mean
-                    fitting_entries = _BATCH_BYTES * header[_DICTIONARY_PAGE][_VALUES] // size
-                elif size * min(rows_left, _MOST_ROWS) > _WORST_BATCH_BYTES:
-                    longest = _longest_entry(handle, parquet, group, chunk.path_in_schema)
-                    fitting_entries = _WORST_BATCH_BYTES // (longest or size)
-                continue
-            page = header.get(_DATA_PAGE) or header[_DATA_PAGE_V2]
-            rows, encoding = (
-                page[_VALUES],
-                page[_ENCODING if _DATA_PAGE in header else _ENCODING_V2],
-            )
-            fitting = _BATCH_BYTES * rows // size
-            if encoding in _BY_DICTIONARY:
-                fitting = fitting_entries
-            elif encoding == _BY_PREFIX:
-                fitting = min(fitting, _WORST_BATCH_BYTES // size)
-            yield rows, fitting
-            rows_left -= rows
-
-
-def _longest_entry(handle: BinaryIO, parquet: pq.ParquetFile, group: int, name: str) -> int | None:
-    encoded = _open(handle, metadata=parquet.metadata, read_dictionary=[name])
-    cells = next(encoded.iter_batches(1, [group], [name], use_threads=False))[name]
-    if not pa.types.is_dictionary(cells.type):
-        return None
-    longest: int | None = pc.max(pc.binary_length(cells.dictionary)).as_py()
-    return longest
-
-
-def _read_struct(handle: BinaryIO) -> dict[int, Any]:
-    """The numbers and inner structs of a struct in Thrift's compact form, by field."""
-    fields: dict[int, Any] = {}
-    field = 0
-    while mark := handle.read(1)[0]:
-        field, kind = field + (mark >> 4), mark & 15
-        if kind in _INTEGERS:
-            fields[field] = _read_varint(handle) >> 1  # None that we need is negative.
-        elif kind == _STRUCT:
-            fields[field] = _read_struct(handle)
-        elif kind == _BINARY:
-            handle.seek(_read_varint(handle) + handle.tell())
-        elif kind not in _BOOLEANS:
-            raise ValueError(kind)
-    return fields
-
-
-def _read_varint(handle: BinaryIO) -> int:
-    value = 0
-    for shift in range(0, 70, 7):
-        value |= ((byte := handle.read(1)[0]) & 0x7F) << shift
-        if byte < 0x80:
-            break
-    return value
-
-
-def _as_text(cells: pa.Array, written_as: pa.DataType) -> pa.Array:
-    typed = cells if pa.types.is_dictionary(written_as) else cells.cast(written_as)
-    texts = typed.cast(pa.string())
-    texts.validate(full=True)
-    return texts.fill_null("") if texts.null_count else texts

@@ -1,18 +1,10 @@
 """The settings that decide what a document is."""
 
-from collections.abc import Iterable
+import csv
 from dataclasses import dataclass
 
 from pipeline.core.keys import Settings
-from pipeline.core.storage.input_file import InputFile
-
-FORMATS = ("text", "csv", "tsv", "jsonl", "parquet")
-_BY_EXTENSION = {name: name for name in FORMATS} | {
-    "tab": "tsv",
-    "ndjson": "jsonl",
-    "json": "jsonl",
-    "pq": "parquet",
-}
+from pipeline.inputs.selection import Selection
 
 # A table's record is held whole while it is parsed. Plain text has no such limit.
 LONGEST_RECORD = 64 << 20
@@ -21,18 +13,31 @@ LONGEST_WORD = 16 << 20
 
 @dataclass(frozen=True)
 class Reading(Settings):
+    """Several columns are named as on the command line: see `names_in`."""
+
     unit: str = "line"
     format: str | None = None
     encoding: str = "utf-8"
     text_column: str | None = None
     id_column: str | None = None
+    keep_columns: str | None = None
+    group_by: str | None = None
+    date_order: str | None = None
     quotes: bool = True
     on_bad_record: str = "stop"
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
 
-    def format_of(self, file: InputFile) -> str:
-        return self.format or _BY_EXTENSION.get(file.extension, "text")
+    @property
+    def names_columns(self) -> bool:
+        return any((self.text_column, self.id_column, self.keep_columns, self.group_by))
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.include, self.exclude)
 
 
-def default_unit(files: Iterable[InputFile], names_one_file: bool) -> str:
-    is_hadoop_output = all(file.name.rpartition("/")[2].startswith("part-") for file in files)
-    return "line" if names_one_file or is_hadoop_output else "file"
+def names_in(text: str | None) -> list[str]:
+    """Names between commas. One that holds a comma stands in double quotes."""
+    rows = csv.reader((text or "").splitlines(), skipinitialspace=True)
+    return list(dict.fromkeys(name for row in rows for name in row if name))

@@ -1,20 +1,20 @@
 """Spans of large files and packs of small ones, so that mappers get like amounts of input."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from pipeline.core.storage.input_file import InputFile
 
-_TYPICAL_COMPRESSION = 4
+TYPICAL_COMPRESSION = 4
 # Opening a file costs about as much as reading this many bytes of it.
 _FILE_COST = 8 << 10
 
 
 @dataclass(frozen=True)
 class Span:
-    """The lines that begin in a range of a file's bytes. In Parquet, a range of rows."""
+    """The lines that begin in a range of a file's bytes. Or a range of rows, or of zip members."""
 
     file: InputFile
     start: int = 0
@@ -27,10 +27,12 @@ class Span:
 
 def cost_of(file: InputFile) -> int:
     is_packed = file.compression or file.extension == "parquet"
-    return file.size * (_TYPICAL_COMPRESSION if is_packed else 1)
+    return file.size * (TYPICAL_COMPRESSION if is_packed else 1)
 
 
-def pack_files(files: Iterable[InputFile], split_bytes: int) -> Iterator[list[InputFile]]:
+def pack_files(
+    files: Iterable[InputFile], split_bytes: int, cost_of: Callable[[InputFile], int] = cost_of
+) -> Iterator[list[InputFile]]:
     """The files in order, in packs: a large file alone, and small ones together.
 
     A file's name decides whether it ends a pack, so a new file changes only the pack it joins.

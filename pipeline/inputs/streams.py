@@ -1,10 +1,13 @@
 """A span's bytes: decompressed, in UTF-8, and cut at the ends of lines."""
 
 import codecs
+import io
+import lzma
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +20,15 @@ from pipeline.inputs.spans import Span
 HEAD_BYTES = _STEP = 1 << 16
 # Undecodable bytes become a lone surrogate, which the check of each record then finds.
 codecs.register_error("pipeline.mark", lambda error: ("\udcff", error.end))
+_CODECS = re.compile(
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<zstd>\x28\xb5\x2f\xfd)"
+    rb"|(?P<xz>\xfd7zXZ\0)|(?P<lz4>\x04\x22\x4d\x18)"
+)
 
 
 class BrokenArchiveError(InputError):
     def __init__(self, file: InputFile, cause: object) -> None:
-        self.reason = f"the {file.compression} data is cut short or damaged ({cause})"
+        self.reason = f"the {file.compression or 'archived'} data is cut short or damaged ({cause})"
         super().__init__(f"{file.path}: {self.reason}. Copy the file again.")
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
@@ -84,12 +91,21 @@ class SpanReader:
 def _inflating(file: InputFile) -> Iterator[tuple[BinaryIO, BinaryIO]]:
     with open_input(file) as handle:
         try:
-            with pa.CompressedInputStream(handle, file.compression) as stream:
+            with _decoder(handle, file.compression) as stream:
                 yield handle, stream
-        except OSError as error:
-            if error.errno:
+        except (OSError, EOFError, lzma.LZMAError) as error:
+            if getattr(error, "errno", None):
                 raise
             raise BrokenArchiveError(file, error) from error
+
+
+def _decoder(handle: BinaryIO, codec: str | None) -> Any:
+    return lzma.open(handle) if codec == "xz" else pa.CompressedInputStream(handle, codec)
+
+
+def codec_of(head: bytes) -> str | None:
+    """The compression that a file's first bytes show."""
+    return found.lastgroup if (found := _CODECS.match(head)) else None
 
 
 def _salvage(file: InputFile, start: int, size: int) -> bytes:
@@ -122,13 +138,42 @@ def as_utf8(chunks: Iterable[bytes], encoding: str, at_start: bool) -> Iterator[
 
 
 def _recode(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    for text in codecs.iterdecode(chunks, encoding, "pipeline.mark"):
-        yield text.encode(errors="surrogatepass")
+    try:
+        for text in codecs.iterdecode(chunks, encoding, "pipeline.mark"):
+            yield text.encode(errors="surrogatepass")
+    except UnicodeError:  # UTF-16 or UTF-32 with no byte-order mark
+        yield b"\xff"
+
+
+def with_newlines(chunks: Iterable[bytes], head: bytes) -> Iterable[bytes]:
+    """A lone CR ends a line only in a file whose head has no other line ends."""
+    is_cr_only = b"\n" not in head and head.find(b"\r", 0, -1) >= 0
+    return (chunk.replace(b"\r", b"\n") for chunk in chunks) if is_cr_only else chunks
 
 
 def read_head(file: InputFile, encoding: str = "utf-8", size: int = HEAD_BYTES) -> bytes:
     """Of a broken archive, what can be decoded. Raises BrokenArchiveError if that is nothing."""
     return next(as_utf8(SpanReader(Span(file), size), encoding, at_start=True))
+
+
+class Stream(io.RawIOBase):
+    """Chunks as a file, for a library that reads from start to end."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._left, self._position = iter(chunks), memoryview(b""), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._left = self._left or memoryview(next(filter(None, self._chunks), b""))
+        size = min(len(buffer), len(self._left))
+        buffer[:size], self._left = self._left[:size], self._left[size:]
+        self._position += size
+        return size
 
 
 def breaks_in_head(file: InputFile) -> bool:

@@ -1,4 +1,5 @@
 import gzip
+import lzma
 import os
 import resource
 import shutil
@@ -61,10 +62,13 @@ def test_an_empty_file_is_an_empty_document_and_any_name_will_do(tmp_path):
 
 
 @pytest.mark.parametrize("unit", ["line", "file"])
-@pytest.mark.parametrize(("extension", "codec"), [("gz", "gzip"), ("bz2", "bz2"), ("zst", "zstd")])
+@pytest.mark.parametrize(
+    ("extension", "codec"),
+    [("gz", "gzip"), ("bz2", "bz2"), ("zst", "zstd"), ("lz4", "lz4"), ("xz", None)],
+)
 def test_archives_whole_and_cut_short(tmp_path, extension, codec, unit):
     file = tmp_path / f"a.txt.{extension}"
-    with pa.output_stream(file, compression=codec) as stream:
+    with pa.output_stream(file, compression=codec) if codec else lzma.open(file, "w") as stream:
         stream.write("".join(f"w{n}\n" for n in range(2000)).encode())
     file.write_bytes(file.read_bytes() * 2)  # as `cat` joins them
     assert score(file, tmp_path / "out", unit=unit).stats["tokens"] == 4000
@@ -79,11 +83,11 @@ def test_undecodable_bytes_are_found_by_line(tmp_path, unit, sizes):
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "a.txt").write_bytes(b"fine words\n" * 90 + b"caf\xe9\n" + b"more\n")
     (tmp_path / "in" / "b.txt").write_text("good")
-    (tmp_path / "in" / "c.png").write_bytes(gzip.compress(b"x", mtime=0))
+    (tmp_path / "in" / "c.txt").write_bytes(b"\xff\0\0\1")
     with pytest.raises(InputError, match=r"a\.txt:91: not utf-8.*--encoding"):
         score(tmp_path / "in", tmp_path / "out", unit=unit, **sizes)
     result = score(tmp_path / "in", tmp_path / "out", unit=unit, on_bad_record="skip", **sizes)
-    assert result.rejects == [("a.txt", 91), ("c.png", 1)]
+    assert result.rejects == [("a.txt", 91), ("c.txt", 1)]
     assert result.stats["documents"] == (92 if unit == "line" else 1)
 
 

@@ -106,7 +106,7 @@ BROKEN = {
     "list.jsonl": ('{"id":"a","text":"x"}\n["b"]\n{"id":"c","text":"y"}', 2, "not a JSON object"),
     "key.jsonl": ('{"id":"a","text":"x"}\n{"body":"b"}\n{"id":"c","text":"y"}', 2, "'body'"),
     "nested.jsonl": (
-        '{"id":"a","text":"x"}\n{"text":["b"]}\n{"id":"c","text":"y"}',
+        '{"id":"a","text":"x"}\n{"text":{"b":1}}\n{"id":"c","text":"y"}',
         2,
         "not a string",
     ),
@@ -206,7 +206,7 @@ def test_real_tables(tmp_path, name, documents):
     ],
 )
 def test_parquet_sorted_by_length_comes_in_batches_of_bounded_size(tmp_path, monkeypatch, options):
-    monkeypatch.setattr("pipeline.inputs.parquet_table._WORST_BATCH_BYTES", 2 << 20)
+    monkeypatch.setattr("pipeline.inputs.parquet_batches._WORST_BATCH_BYTES", 2 << 20)
     texts = ["short"] * 100_000 + ["long " * 4000] * 1000
     pq.write_table(pa.table({"text": texts}), path := tmp_path / "a.parquet", **options)
     cursor = Cursor(

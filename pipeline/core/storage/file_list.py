@@ -1,10 +1,12 @@
 """Lists of input files that stay small when there are millions, in the workers' memory too."""
 
 import heapq
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import itemgetter
 
 import msgspec
 import pyarrow as pa
@@ -71,8 +73,11 @@ class LeftOut:
 
     def include(self, other: "LeftOut") -> None:
         self.count += other.count
-        self.reasons |= {why: self.reasons.get(why, 0) + n for why, n in other.reasons.items()}
-        self.files += other.files[: _MOST_NAMED - len(self.files)]
+        sums = {why: self.reasons.get(why, 0) + n for why, n in other.reasons.items()}
+        self.reasons = dict(sorted((self.reasons | sums).items()))
+        for each in other.files:  # By name, so that a rerun lists what a fresh run does.
+            insort(self.files, each, key=itemgetter("file"))
+        del self.files[_MOST_NAMED:]
 
 
 @dataclass(frozen=True)

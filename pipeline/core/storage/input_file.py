@@ -12,7 +12,7 @@ from pipeline.core.storage.seals import PAGE_BYTES, checksum
 from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
 
-COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd", "zstd": "zstd"}
+COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd", "zstd": "zstd", "xz": "xz", "lz4": "lz4"}
 _SAMPLE_BYTES = 4096
 _ONE_READ = 64 << 10
 
@@ -24,6 +24,8 @@ class InputFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     address: str  # where to read it: percent-encoded, since a path need not be UTF-8
     excerpt: tuple[int, int] | None = None  # its start and size, if `address` is of uploaded copies
     fingerprint: tuple[int, str] | None = None  # and its samples, if it may grow while it is read
+    codec: str | None = None  # where its content belies its name; empty for no compression
+    table_cells: tuple[tuple[str, str | None], ...] = ()  # for columns that it lacks, by its table
 
     @staticmethod
     def at(url: str, name: str, version: Version) -> "InputFile":
@@ -52,12 +54,14 @@ class InputFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def compression(self) -> str | None:
+        if self.codec is not None:
+            return self.codec or None
         return COMPRESSIONS.get(self.name.rpartition(".")[2].lower())
 
     @property
     def extension(self) -> str:
         """In lower case, and without that of a compression."""
-        _, *endings = self.name.lower().rsplit(".", 2)
+        _, *endings = self.name.rpartition("/")[2].lower().rsplit(".", 2)
         if endings and endings[-1] in COMPRESSIONS:
             endings.pop()
         return endings[-1] if endings else ""

@@ -68,7 +68,7 @@ class Workspace:
         written: Files = {}
         with self.create(name, written, by_page) as file:
             if name.endswith(".parquet"):
-                pq.write_table(table, file, use_dictionary=False, store_schema=False)
+                pq.write_table(table, file, use_dictionary=False)
             else:
                 with pa.ipc.new_file(file, table.schema) as writer:
                     writer.write(table)

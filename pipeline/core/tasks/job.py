@@ -25,6 +25,8 @@ from pipeline.core.tasks.progress import set_status
 from pipeline.core.tasks.targets import ResultsTarget
 from pipeline.errors import PipelineError, UsageError, explained
 
+_REASONS_SHOWN = 10
+
 
 class Job(Freshness[JobPlan], is_base=True):
     def publication(self) -> Publication:
@@ -68,8 +70,10 @@ class Job(Freshness[JobPlan], is_base=True):
         publish(plan.out, self.workspace, replace(results, stats=stats))
         headline, *rest = results.summary.split("\n")
         plural = "s" * (left_out.count != 1)
-        note = f"Left out {left_out.count:,} file{plural}: see left_out in {STATS}"
-        set_status(self, summary := "\n".join([headline, *[note] * bool(left_out.count), *rest]))
+        note = [f"Left out {left_out.count:,} file{plural}: see left_out in {STATS}"]
+        commonest = sorted(left_out.reasons.items(), key=lambda pair: -pair[1])[:_REASONS_SHOWN]
+        note += [f"  {count:,}: {reason}" for reason, count in commonest]
+        set_status(self, summary := "\n".join([headline, *note * bool(left_out.count), *rest]))
         seconds = time.monotonic() - self._started()
         return f"{summary}\n\nResults in {plan.out.root} ({seconds:.1f} s)"
 

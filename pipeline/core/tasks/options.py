@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
 import luigi
 
+from pipeline.core.arguments import Gather, Once
 from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError, UsageError
 
@@ -24,6 +25,8 @@ _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
 class Option(luigi.Parameter, Generic[Value]):  # type: ignore[misc]
     """None unless it is given. A bad value is kept as text, for the task to refuse in one line."""
+
+    may_repeat = False  # on a command line
 
     def __init__(self, description: str, default: Value | None = None, **keywords: Any) -> None:
         keywords.setdefault("positional", False)
@@ -74,7 +77,8 @@ class Option(luigi.Parameter, Generic[Value]):  # type: ignore[misc]
     @classmethod
     def _parser_kwargs(cls, *names: Any) -> dict[str, Any]:
         # Luigi would take an empty value, such as an unset variable's, for no value at all.
-        return {**super()._parser_kwargs(*names), "type": lambda text: text or " "}
+        own = {"type": lambda text: text or " ", "action": Gather if cls.may_repeat else Once}
+        return {**super()._parser_kwargs(*names), **own}
 
 
 class Text(Option[str]):
@@ -100,6 +104,21 @@ class Path(Text):
         with suppress(UsageError):
             return locate(value).url if isinstance(value, str) and value.strip() else value
         return value
+
+
+class Lines(Option[tuple[str, ...]]):
+    """Several values: a list, a repeated option, or in luigi.cfg one on each line."""
+
+    may_repeat = True
+
+    def as_text(self, value: object) -> str:
+        return "\n".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+
+    def convert(self, text: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, text.splitlines())))
+
+    def normalize(self, value: object) -> object:
+        return None if value in ([], ()) else super().normalize(value) or value
 
 
 class Choice(Text):

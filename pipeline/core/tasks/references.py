@@ -44,6 +44,8 @@ class Reference(Option[Any]):
 class Source(Reference):
     """A job's input: a path, a task that stands for its outputs, a target, or a list of these."""
 
+    may_repeat = True
+
     def normalize(self, value: Any) -> Any:
         if isinstance(value, list | tuple | dict):
             return tuple(map(self.normalize, flatten(value)))
@@ -52,6 +54,8 @@ class Source(Reference):
         return value if value is None or isinstance(value, luigi.Task) else str(value)
 
     def parse(self, text: Any) -> Any:
+        if isinstance(text, tuple):
+            return tuple(map(self.parse, text))
         if isinstance(text, str) and text.startswith('["') and text.endswith('"]'):
             return tuple(map(self.parse, json.loads(text)))
         return task_from(text) if _TASK.fullmatch(str(text)) else super().parse(text)

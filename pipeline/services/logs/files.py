@@ -13,11 +13,18 @@ from pipeline.core.storage.input_file import InputFile
 from pipeline.errors import InputError
 from pipeline.inputs.columns import Column
 from pipeline.inputs.csv_table import read_csv
-from pipeline.inputs.cursor import Cursor, Reject
+from pipeline.inputs.cursor import Cursor, Remark
 from pipeline.inputs.parquet_table import read_parquet
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.spans import Span
-from pipeline.inputs.streams import SpanReader, as_utf8, line_offsets, read_head, whole_lines
+from pipeline.inputs.streams import (
+    SpanReader,
+    as_utf8,
+    line_offsets,
+    read_head,
+    whole_lines,
+    with_newlines,
+)
 from pipeline.services.logs.lines import LineParser, Parsed
 from pipeline.services.logs.recognise import recognise, table_header
 from pipeline.services.logs.rejects import NO_URL, Account
@@ -75,7 +82,8 @@ class LogReader:
         # Where the head has no format, the lines further on may yet be in the commonest one.
         parser = LineParser(account.format or "combined", reading.latency_unit, reading.url_column)
         chunks = as_utf8(self._bytes, reading.encoding, at_start=self.span.start == 0)
-        for block in whole_lines(_with_newlines(chunks), LONGEST_LINE):
+        first = next(chunks)
+        for block in whole_lines(with_newlines(chain([first], chunks), first), LONGEST_LINE):
             if not isinstance(block, bytes):
                 # `copytruncate` can leave any number of NULs before a good line.
                 block = _beginning(chunk.lstrip(b"\0") for chunk in block)
@@ -97,7 +105,7 @@ class LogReader:
         schema = self._csv_schema() if is_csv else _parquet_schema(file)
         parser = TableParser(file.path, schema, self.reading.url_column, self.reading.latency_unit)
 
-        def skip(reject: Reject) -> None:
+        def skip(reject: Remark) -> None:
             if not is_csv:
                 raise InputError(f"{file.path}: {reject.reason}. Copy the file again.")
             account.unparsed += 1
@@ -129,13 +137,6 @@ def _parquet_schema(file: InputFile) -> pa.Schema:
             return pq.read_schema(handle)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file.path}: not readable as Parquet. Copy the file again.") from error
-
-
-def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A lone CR ends a line only in a file that has no other line ends."""
-    first = next(chunks)
-    is_cr_only = b"\n" not in first and first.find(b"\r", 0, -1) >= 0
-    return (c.replace(b"\r", b"\n") if is_cr_only else c for c in chain([first], chunks))
 
 
 def _beginning(chunks: Iterator[bytes]) -> bytes:

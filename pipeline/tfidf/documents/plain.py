@@ -13,8 +13,10 @@ from pipeline.core.arrays.strings import flags, pack
 from pipeline.inputs.cursor import Cursor, NoDocumentError
 from pipeline.inputs.reading import LONGEST_WORD
 from pipeline.inputs.streams import BrokenArchiveError, line_offsets, whole_lines
-from pipeline.tfidf.documents.places import Documents, LongDocument, Places
+from pipeline.tfidf.documents.places import Documents, Found, LongDocument, Places, Whole
 
+TEXT_EXTENSIONS = "txt text md markdown rst log"
+BINARY, BINARY_ADVICE = "a binary file", "Give text, or name its --format and --encoding"
 _LINE_END = re.compile(rb"(?s).*\n")
 _SPACE = re.compile(rb"(?s).*[ \t\r]")
 _PUNCTUATION = re.compile('(?s).*(?:[,;!?/|<>(){}"=+-]|，|。|、|\u3000|\u00a0)'.encode())
@@ -22,12 +24,19 @@ _PUNCTUATION = re.compile('(?s).*(?:[,;!?/|<>(){}"=+-]|，|。|、|\u3000|\u00a0
 PIECE_BYTES = 4 << 20
 
 
-def read_lines(cursor: Cursor, longest: int) -> Iterator[Documents | LongDocument]:
-    for data in whole_lines(cursor.chunks(), longest):
+def read_text(cursor: Cursor, longest: int) -> Iterator[Found]:
+    if cursor.reading.unit == "line":
+        cursor.note("unit", "line")
+        return _read_lines(cursor, longest)
+    return iter([_read_file(cursor, longest)])
+
+
+def _read_lines(cursor: Cursor, longest: int) -> Iterator[Documents | LongDocument]:
+    for data in whole_lines(cursor.line_chunks(), longest):
         if not isinstance(data, bytes):
             line = cursor.take_lines(1)
             places = Places.in_span(cursor, cursor.take_rows(1), line)
-            yield LongDocument(places, pieces_of(cursor, data, line[0], blank_counts=False))
+            yield LongDocument(places, [pieces_of(cursor, data, line[0], blank_counts=False)])
             continue
         offsets = line_offsets(data)
         lines = cursor.take_lines(len(offsets) - 1)
@@ -39,7 +48,7 @@ def read_lines(cursor: Cursor, longest: int) -> Iterator[Documents | LongDocumen
         yield only(documents, ~flags(pc.utf8_is_space(documents.texts)))
 
 
-def read_file(cursor: Cursor, longest: int) -> bytes | LongDocument:
+def _read_file(cursor: Cursor, longest: int) -> Whole | LongDocument:
     """A whole file as one document. Raises NoDocumentError if it is skipped."""
     chunks = cursor.chunks()
     beginning, size = [], 0
@@ -47,10 +56,22 @@ def read_file(cursor: Cursor, longest: int) -> bytes | LongDocument:
         beginning.append(chunk)
         if (size := size + len(chunk)) > longest:
             pieces = pieces_of(cursor, chain(beginning, chunks), 1)
-            return LongDocument(Places.of_files([cursor.number]), pieces)
-    if not cursor.is_text(data := b"".join(beginning), 1):
+            return LongDocument(Places.of_wholes([Whole.of(cursor, b"")]), [pieces])
+    _check(cursor, data := b"".join(beginning), 1)
+    return Whole.of(cursor, data)
+
+
+def _check(cursor: Cursor, data: bytes, line: int) -> None:
+    """A NUL spoils a line, or a file that is said to be text. It shows any other to be none."""
+    reading = cursor.reading
+    if b"\0" in data and reading.unit == "file" and not (reading.format or _is_named_text(cursor)):
+        cursor.leave_out(BINARY, BINARY_ADVICE)
+    if not cursor.is_text(data, line):
         raise NoDocumentError
-    return data
+
+
+def _is_named_text(cursor: Cursor) -> bool:
+    return cursor.span.file.extension in TEXT_EXTENSIONS.split()
 
 
 def only(documents: Documents, kept: Bools) -> Documents:
@@ -66,8 +87,7 @@ def pieces_of(
     counts, first_line = blank_counts, line
     try:
         for data in cut_between_words(cursor, chunks, line):
-            if not cursor.is_text(data, line):
-                raise NoDocumentError
+            _check(cursor, data, line)
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             piece = as_piece(data)
             counts = counts or not pc.utf8_is_space(piece)[0].as_py()
@@ -77,6 +97,13 @@ def pieces_of(
         raise NoDocumentError from None
     if not counts:
         raise NoDocumentError
+
+
+def in_pieces(cursor: Cursor, data: bytes | pa.Buffer, line: int) -> Iterator[pa.Array]:
+    """Of a long text that is in memory."""
+    step = cursor.reader.chunk_bytes
+    chunks = (bytes(data[at : at + step]) for at in range(0, len(data), step))
+    return map(as_piece, cut_between_words(cursor, chunks, line))
 
 
 def as_piece(data: bytes) -> pa.Array:

@@ -1,59 +1,108 @@
 """Documents from the rows of a table, in any format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, reduce
+from urllib.parse import unquote
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.groups import slices
 from pipeline.core.arrays.strings import flags, offsets_of
-from pipeline.inputs.columns import Column, TableReader
-from pipeline.inputs.csv_table import read_csv
+from pipeline.core.storage.input_file import InputFile
+from pipeline.inputs.cells import LOOSE, as_text
+from pipeline.inputs.columns import Column, TableReader, note_columns
 from pipeline.inputs.cursor import Cursor
-from pipeline.inputs.jsonl_table import read_jsonl
-from pipeline.inputs.parquet_table import read_parquet
-from pipeline.inputs.reading import Reading
+from pipeline.inputs.reading import Reading, names_in
+from pipeline.tfidf.documents.groups import group_names, grouping
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
-from pipeline.tfidf.documents.plain import as_piece, cut_between_words, only
+from pipeline.tfidf.documents.plain import in_pieces
 
-TABLE_READERS: dict[str, TableReader] = {
-    "csv": read_csv,
-    "tsv": read_csv,
-    "jsonl": read_jsonl,
-    "parquet": read_parquet,
-}
+NO_ID = "none"
+_IDS = ("id", "_id", "doc_id", "docid")
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
+@cache
 def document_columns(reading: Reading) -> list[Column]:
+    """Those of the text, then those that name a document, then those to keep."""
+    texts = names_in(reading.text_column) or ["text"]
+    naming = [Column((name,), "--group-by") for name, _ in grouping(reading)]
+    if not naming and reading.id_column != NO_ID:
+        names = (reading.id_column,) if reading.id_column else _IDS
+        naming = [Column(names, "--id-column", bool(reading.id_column), "id")]
     return [
-        Column((reading.text_column or "text",), "--text-column"),
-        Column((reading.id_column or "id",), "--id-column", is_required=bool(reading.id_column)),
+        *(Column((name,), "--text-column", use="text") for name in texts),
+        *naming,
+        *(Column((name,), "--keep-columns", use="keep") for name in names_in(reading.keep_columns)),
     ]
 
 
-def read_table(cursor: Cursor, longest: int) -> Iterator[Documents | LongDocument]:
-    read = TABLE_READERS[cursor.reading.format_of(cursor.span.file)]
-    for rows in read(cursor, document_columns(cursor.reading)):
-        texts, ids = rows.columns
-        documents = Documents(Places.in_span(cursor, rows.rows, rows.lines, ids), texts)
-        if ids is not None:
-            nameless = flags(pc.equal(ids, "").fill_null(False))
-            for line in rows.lines[nameless & flags(pc.not_equal(texts, ""))]:
+def read_table(
+    read: TableReader, cursor: Cursor, longest: int
+) -> Iterator[Documents | LongDocument]:
+    reading = cursor.reading
+    wanted = document_columns(reading)
+    given = _given_by_place(cursor, wanted)
+    asked = [replace(each, is_required=False) if each in given else each for each in wanted]
+    for rows in read(cursor, asked):
+        if not len(rows.rows):
+            continue
+        cursor.note("unit", "group" if reading.group_by else "row")
+        found: dict[str, list[pa.Array]] = {"text": [], "id": [], "name": [], "keep": []}
+        for each, cells in zip(wanted, rows.columns, strict=True):
+            if cells is None or (each in given and cells.null_count == len(cells)):
+                cells = pa.repeat(given.get(each), len(rows.rows))
+                cells = cells.cast(LOOSE if each.use == "keep" else pa.string())
+            found[each.use].append(as_text(cells) if each.use in ("text", "name") else cells)
+        texts, ids = found["text"], next(iter(found["id"]), None)
+        is_good = np.ones(len(rows.rows), bool)
+        if reading.group_by:
+            ids = group_names(cursor, found["name"], rows.lines)
+            is_good = flags(ids.is_valid())
+        elif ids is not None:
+            is_good = flags(pc.not_equal(ids, "").fill_null(True))
+            has_text = reduce(np.logical_or, (flags(pc.not_equal(each, "")) for each in texts))
+            for line in rows.lines[~is_good & has_text]:
                 cursor.reject(line, "the id is empty", "Give the record an id")
-            documents = only(documents, ~nameless)
-        yield from _in_portions(cursor, documents, longest)
+        kept = dict(zip(names_in(reading.keep_columns), found["keep"], strict=True))
+        places = replace(Places.in_span(cursor, rows.rows, rows.lines, ids), kept=kept)
+        if not is_good.all():
+            places, texts = places[is_good], [each.filter(is_good) for each in texts]
+        yield from _in_portions(cursor, places, texts, longest)
+
+
+def _given_by_place(cursor: Cursor, wanted: Sequence[Column]) -> dict[Column, str | None]:
+    """A partition's keys are columns of its files."""
+    cells = _partition_of(cursor.span.file)
+    wanted = [each for each in wanted if each.use != "id"]
+    names = [None if (at := each.find([*cells])) is None else [*cells][at] for each in wanted]
+    note_columns(cursor, wanted, names)
+    return {each: cells[name] for each, name in zip(wanted, names, strict=True) if name}
+
+
+def _partition_of(file: InputFile) -> dict[str, str | None]:
+    pairs = (map(unquote, name.split("=", 1)) for name in file.name.split("/")[:-1] if "=" in name)
+    return dict(file.table_cells) or {k: None if v == _HIVE_NULL else v for k, v in pairs}
 
 
 def _in_portions(
-    cursor: Cursor, documents: Documents, longest: int
+    cursor: Cursor, places: Places, texts: list[pa.Array], longest: int
 ) -> Iterator[Documents | LongDocument]:
-    offsets = offsets_of(pc.binary_length(documents.texts).to_numpy())
-    step = cursor.reader.chunk_bytes
-    for start, stop in slices(offsets, min(2 * step, longest)):
-        places = documents.places[start:stop]
+    offsets = offsets_of(reduce(np.add, (pc.binary_length(each).to_numpy() for each in texts)))
+    for start, stop in slices(offsets, min(2 * cursor.reader.chunk_bytes, longest)):
+        own = places[start:stop]
         if offsets[stop] - offsets[start] <= longest:
-            yield Documents(places, documents.texts[start:stop])
+            yield Documents(own, _by_row([each[start:stop] for each in texts]), len(texts))
         else:
-            data = documents.texts[start].as_buffer()
-            chunks = (bytes(data[at : at + step]) for at in range(0, len(data), step))
-            pieces = cut_between_words(cursor, chunks, places.lines[0])
-            yield LongDocument(places, map(as_piece, pieces))
+            sections = [in_pieces(cursor, each[start].as_buffer(), own.lines[0]) for each in texts]
+            yield LongDocument(own, sections)
+
+
+def _by_row(columns: list[pa.Array]) -> pa.Array:
+    if len(columns) == 1:
+        return columns[0]
+    cells = pa.concat_arrays(columns)
+    return cells.take(np.arange(len(cells)).reshape(len(columns), -1).T.ravel())

@@ -8,17 +8,29 @@ from pipeline.tfidf.scoring.highlights import Highlights
 _DOCUMENTS = 5
 _KEYWORDS = 5
 _WIDEST = 40
+_COLUMNS = 8
+_USES = {"text": "text from", "id": "id from", "group": "grouped by", "kept": "kept"}
 # With one document m equals D, so these give nothing.
 _ZERO_WHEN_ALONE = ("plain", "probabilistic", "spark")
 
 
-def summarise(stats: dict[str, Any], formats: list[str], highlights: Highlights) -> str:
+def summarise(stats: dict[str, Any], units: list[str], highlights: Highlights) -> str:
     settings = stats["settings"]
-    unit = " or ".join(sorted({settings["unit"] if kind == "text" else "row" for kind in formats}))
+    unit = " or ".join(units)
     lines = [
         f"Scored {_counted(stats['documents'], 'document')} (one per {unit}): "
         f"{_counted(stats['tokens'], 'token')}, {_counted(stats['terms'], 'term')}"
     ]
+    columns = {
+        use: ", ".join(map(_printable, own[:_COLUMNS])) + ", …" * (len(own) > _COLUMNS)
+        for use, own in stats["columns"].items()
+    }
+    if read := [f"{label} {columns[use]}" for use, label in _USES.items() if use in columns]:
+        lines.append(f"Columns: {'; '.join(read)}")
+    if "unread" in columns:
+        lines.append(
+            f"Text that was not read: {columns['unread']}. To score it, add it to --text-column."
+        )
     if stats["rejected"]:
         lines.append(f"Skipped {_counted(stats['rejected'], 'bad record')}: see {REJECTS}")
     keywords = highlights.keywords

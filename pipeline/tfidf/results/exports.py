@@ -39,7 +39,8 @@ def export(run: Run, file: BinaryIO, export_format: str, table: str) -> None:
         return
     separator = _SEPARATORS.get(export_format)
     if separator:
-        file.write(f"{separator.join(COLUMNS[table])}\n".encode())
+        names = run.documents(0).column_names if table == "documents" else COLUMNS[table]
+        file.writelines(delimited_lines(pa.table([[name] for name in names], names), separator))
     for rows in _scores(run) if table == "scores" else run.tables(table):
         file.writelines(delimited_lines(rows, separator) if separator else json_lines(rows))
 

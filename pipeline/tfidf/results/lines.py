@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.strings import flags, rewrite
+from pipeline.inputs.cells import cast
 
 _ROWS = 1 << 14
 # A spreadsheet runs a cell that starts so. One that starts with our own mark is marked again, so
@@ -18,14 +19,14 @@ _NEEDS_QUOTES = r'[,;\t"\r\n]|^$'
 
 def delimited_lines(table: pa.Table, separator: str) -> Iterator[pa.Buffer]:
     """Each row and a line end."""
-    return _lines(table, _as_cells, ["", *[separator] * (table.num_columns - 1), "\n"])
+    return _lines(table, _as_cells, ["", *[separator] * (table.num_columns - 1), "\n"], "")
 
 
 def json_lines(table: pa.Table, opening: str = "", ending: str = "\n") -> Iterator[pa.Buffer]:
     """Each row as an object, between `opening` and `ending`."""
-    first, *others = (f'"{name}": ' for name in table.column_names)
+    first, *others = (f"{json.dumps(name)}: " for name in table.column_names)
     glue = [f"{opening}{{{first}", *(f", {key}" for key in others), f"}}{ending}"]
-    return _lines(table, _as_json, glue)
+    return _lines(table, _as_json, glue, "null")
 
 
 def as_bytes(strings: pa.Array) -> pa.Buffer:
@@ -36,19 +37,24 @@ def as_bytes(strings: pa.Array) -> pa.Buffer:
 
 
 def _lines(
-    table: pa.Table, escape: Callable[[pa.Array], pa.Array], glue: list[str]
+    table: pa.Table, escape: Callable[[pa.Array], pa.Array], glue: list[str], null: str
 ) -> Iterator[pa.Buffer]:
     for batch in table.to_batches():
         columns = [_escaped(values, escape) for values in batch.columns]
         for start in range(0, len(batch), _ROWS):
             cells = [values[start : start + _ROWS].cast(pa.large_string()) for values in columns]
+            cells = [each.fill_null(null) if each.null_count else each for each in cells]
             pieces = [each for pair in zip(map(_large, glue), cells, strict=False) for each in pair]
             yield as_bytes(pc.binary_join_element_wise(*pieces, _large(glue[-1]), _large("")))
 
 
 def _escaped(values: pa.Array, escape: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    if values.type == pa.string():
-        values = values.dictionary_encode()
+    kind = values.type
+    if pa.types.is_floating(kind):  # JSON has no NaN.
+        is_finite = pc.is_finite(values)
+        return pc.if_else(is_finite, values, None) if is_finite.false_count else values
+    if not (pa.types.is_dictionary(kind) or pa.types.is_integer(kind) or kind == pa.bool_()):
+        values = cast(values, pa.string()).dictionary_encode()
     if pa.types.is_dictionary(values.type):
         strings = escape(values.dictionary).cast(pa.large_string())
         return pa.DictionaryArray.from_arrays(values.indices, strings, safe=False)

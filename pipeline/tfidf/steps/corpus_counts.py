@@ -11,17 +11,19 @@ from pipeline.core.step import Engine
 from pipeline.core.storage.file_list import FileList, with_fingerprints
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.seals import Files, Seal
-from pipeline.errors import InputError
-from pipeline.inputs.cutting import cut_files
 from pipeline.inputs.spans import pack_files
-from pipeline.tfidf.documents.rows import document_columns
+from pipeline.tfidf.documents.cutting import cut_files
+from pipeline.tfidf.documents.formats import cost_of
+from pipeline.tfidf.steps.corpus_checks import check_corpus
+from pipeline.tfidf.steps.group_counts import sum_groups
 from pipeline.tfidf.steps.parts import Part
+from pipeline.tfidf.steps.remarks import Account
 from pipeline.tfidf.steps.reuse import Earlier
 from pipeline.tfidf.steps.term_counts import Counted, CountTerms, Split
 
 
 @dataclass(frozen=True)
-class Rejects:
+class Remarks:
     file: str
     seal: Seal
     lines_before: int = 0
@@ -34,14 +36,14 @@ class CountedPack:
     key: str
     parts: list[Part]
     inputs: FileList = field(default_factory=lambda: FileList.of([]))
-    rejects: list[Rejects] = field(default_factory=list)
-    rejected: int = 0
+    remarks: list[Remarks] = field(default_factory=list)
+    account: Account = field(default_factory=Account)
     is_one_split: bool = False
     names: tuple[str, str] = ("", "")  # of its first file and its last
 
     @property
     def files(self) -> Files:
-        return {p.file: p.seal for p in self.parts} | {r.file: r.seal for r in self.rejects}
+        return {p.file: p.seal for p in self.parts} | {r.file: r.seal for r in self.remarks}
 
 
 @dataclass(frozen=True)
@@ -49,22 +51,23 @@ class CorpusCounts:
     settings: str  # a key for all but the input
     packs: list[CountedPack]
     unit: str = ""
-    formats: list[str] = field(default_factory=list)
+    groups: list[Part] = field(default_factory=list)  # the packs' counts, added up by group
 
     def describe(self) -> str:
         return f"{sum(part.documents for part in self.parts if not part.fragment):,} documents"
 
     @property
-    def rejected(self) -> int:
-        return sum(pack.rejected for pack in self.packs)
+    def account(self) -> Account:
+        return Account.join(pack.account for pack in self.packs)
 
     @property
     def parts(self) -> list[Part]:
-        return [part for counted in self.packs for part in counted.parts]
+        return self.groups or [part for counted in self.packs for part in counted.parts]
 
     @property
     def files(self) -> Files:
-        return {name: seal for counted in self.packs for name, seal in counted.files.items()}
+        counted = {name: seal for pack in self.packs for name, seal in pack.files.items()}
+        return counted | {part.file: part.seal for part in self.groups}
 
 
 def count_corpus(
@@ -78,21 +81,13 @@ def count_corpus(
     same = (counts.packs for counts in earlier if counts.settings == settings)
     reusable = step.workspace.intact([pack for packs in same for pack in packs])
     packs = _count_packs(engine, step, settings, files, reusable)
-    formats = sorted({step.reading.format_of(file) for file in files})
-    counts = CorpusCounts(settings, packs, step.reading.unit, formats)
-    if not counts.parts and counts.rejected:
-        raise InputError(
-            f"{source} has no good records: {counts.rejected:,} were skipped. "
-            "Run without --on-bad-record skip to see why."
-        )
-    if not counts.parts:
-        raise InputError(f"{source} is empty: it has no documents. Name one that has text.")
-    if not any(part.terms for part in counts.parts):
-        raise InputError(
-            f"{source} has no words: every document is empty. "
-            "Check the text column, the token pattern and the stop words."
-        )
-    return counts
+    counts = CorpusCounts(settings, packs, step.reading.unit)
+    check_corpus(source, files, step.reading, counts.account, counts.parts)
+    if not step.reading.group_by:
+        return counts
+    folder = f"groups-{digest([pack.key for pack in packs])}"
+    groups = sum_groups(engine, step.workspace, folder, counts.parts, step.block_bytes)
+    return replace(counts, groups=groups)
 
 
 def _count_packs(
@@ -100,12 +95,12 @@ def _count_packs(
 ) -> list[CountedPack]:
     packs, finder = {counted.key: counted for counted in earlier}, _Finder(earlier)
     wanted, missing = [], []
-    for pack in pack_files(files, step.part_bytes):
+    for pack in pack_files(files, step.part_bytes, cost_of):
         wanted.append(key := digest(settings, [file.key for file in pack]))
         if key not in packs:
-            listed = FileList.of(pack)
+            listed, cost = FileList.of(pack), sum(map(cost_of, pack))
             missing.append(
-                Split(key, 0, listed.size + 1, pack[0].path, listed, finder.earlier(pack))
+                Split(key, 0, listed.size + 1, cost + 1, pack[0].path, listed, finder.earlier(pack))
             )
     receipts = defaultdict(list)
     for receipt in engine.run(step, list(_cut(engine, step, _reachable(engine, missing)))):
@@ -130,7 +125,7 @@ class _Finder:
         for pack in takewhile(lambda pack: pack.names[0] <= files[-1].name, later):
             if same := [file for file in pack.inputs if file.key in unfound]:
                 unfound -= {file.key for file in same}
-                found.append(Earlier(FileList.of(same), pack.parts, [r.file for r in pack.rejects]))
+                found.append(Earlier(FileList.of(same), pack.parts, [r.file for r in pack.remarks]))
         return found
 
 
@@ -149,28 +144,29 @@ def _reachable(engine: Engine, splits: list[Split]) -> list[Split]:
 
 def _cut(engine: Engine, step: CountTerms, splits: list[Split]) -> Iterator[Split]:
     alone = {s.pack: next(iter(s.files)) for s in splits if s.files.count == 1 and not s.earlier}
-    columns, reading = document_columns(step.reading), step.reading
-    cut = cut_files(engine, step.workspace, [*alone.values()], reading, columns, step.part_bytes)
+    cut = cut_files(engine, step.workspace, [*alone.values()], step.reading, step.part_bytes)
     for split in splits:
         if split.pack not in alone:
             yield split
         for number, span in enumerate(
             spans := cut[alone[split.pack]] if split.pack in alone else []
         ):
-            size = split.size // len(spans) + 1
-            yield replace(split, number=number, size=size, start=span.start, end=span.end)
+            size, cost = split.size // len(spans) + 1, split.cost // len(spans) + 1
+            yield replace(
+                split, number=number, size=size, cost=cost, start=span.start, end=span.end
+            )
 
 
 def _join_splits(key: str, pack: FileList, spans: list[Counted]) -> CountedPack:
     """A span numbers its rows and lines from 1, not knowing how many came before it."""
-    parts, rejects = [], []
+    parts, remarks = [], []
     rows = lines = 0
-    for span in sorted(spans, key=lambda span: span.number):
+    for span in (spans := sorted(spans, key=lambda span: span.number)):
         parts += [replace(part, rows_before=rows, lines_before=lines) for part in span.parts]
-        rejects += [Rejects(name, seal, lines) for name, seal in span.rejects.items()]
+        remarks += [Remarks(name, seal, lines) for name, seal in span.remarks.items()]
         rows += span.rows
         lines += span.lines
-    rejected = sum(span.rejected for span in spans)
+    account = Account.join(span.account for span in spans)
     first, *others = (file.name for file in pack)
     names = first, max(others, default=first)
-    return CountedPack(key, parts, pack, rejects, rejected, len(spans) == 1, names)
+    return CountedPack(key, parts, pack, remarks, account, len(spans) == 1, names)

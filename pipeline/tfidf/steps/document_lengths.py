@@ -16,7 +16,7 @@ from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
 from pipeline.errors import InputError
-from pipeline.inputs.cursor import Reject
+from pipeline.inputs.cursor import Remark
 from pipeline.tfidf.steps.parts import Part, Source, read_blocks, whole_documents
 
 _PARTITION_BYTES = 48 << 20
@@ -129,8 +129,8 @@ def sum_lengths(
         )
         raise InputError(
             f"{second.file}:{second.line}: {second.reason}: it is also at "
-            f"{first.file}:{first.line}. Make the ids unique, name another --id-column, or pass "
-            "--on-bad-record skip."
+            f"{first.file}:{first.line}. Make the ids unique, name another --id-column (or none, "
+            "to number the rows), or pass --on-bad-record skip."
         )
     return Lengths(
         documents=sum(each.documents for each in receipts),
@@ -142,12 +142,12 @@ def sum_lengths(
     )
 
 
-def describe_repeats(workspace: Workspace, part: Part, positions: Int64s) -> Iterator[Reject]:
+def describe_repeats(workspace: Workspace, part: Part, positions: Int64s) -> Iterator[Remark]:
     for block in read_blocks(workspace, Source(0, part)):
         here = positions[(positions >= 0) & (positions < len(block.places))]
         positions = positions - len(block.places)
         docs = block.names(part.rows_before).take(here).to_pylist()
-        files = block.files.take(block.places.files[here]).to_pylist()
+        files = block.paths().take(here).to_pylist()
         lines = (block.places.lines[here] + part.lines_before).tolist()
         for doc, file, line in zip(docs, files, lines, strict=True):
-            yield Reject(file, line, f"the id {doc!r} is repeated")
+            yield Remark(file, line, f"the id {doc!r} is repeated")

@@ -4,6 +4,7 @@ A block is some documents' counts, with its own dictionary. A part is a file of 
 document has parts to itself, each with one block that holds some of its terms: a fragment.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -16,10 +17,12 @@ from numpy.typing import NDArray
 from pipeline.core.arrays.strings import joined
 from pipeline.core.storage.seals import Files, Seal
 from pipeline.core.storage.workspace import Workspace
+from pipeline.inputs.cells import common_type, type_of
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.text.counts import Counts
 
 _MOST_TERMS = 4 << 20
+_KEPT = "kept "
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,15 @@ class Block:
         if places.ids.null_count == 0:
             return places.ids
         rows = pa.array(places.rows + rows_before, mask=places.rows == 0).cast(pa.string())
-        files = self.files.take(places.files)
-        names = pc.binary_join_element_wise(files, rows, ":", null_handling="skip")
+        names = pc.binary_join_element_wise(self.paths(), rows, ":", null_handling="skip")
         return pc.coalesce(places.ids, names)
+
+    def paths(self) -> pa.Array:
+        """Each document's file, or ARCHIVE/PATH."""
+        files, members = self.files.take(self.places.files), self.places.members
+        if members.null_count == len(members):
+            return files
+        return pc.binary_join_element_wise(files, members, "/", null_handling="skip")
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,8 @@ class Part:
     name_bytes: int
     has_ids: bool
     fragment: int | None
+    has_whole_files: bool
+    kept: list[bytes]  # for each block that has further columns: their schema
     # In the input file's earlier spans.
     rows_before: int = 0
     lines_before: int = 0
@@ -75,7 +86,9 @@ class Source:
 
 def name_bytes_of(places: Places, files: pa.Array) -> int:
     """About how long all these documents' names are. Ids and paths may be longer than texts."""
-    ids = len(joined(places.ids)[0])
+    ids = sum(each.nbytes for each in (places.members, *places.kept.values())) + len(
+        joined(places.ids)[0]
+    )
     paths = np.diff(joined(files)[1])[places.files].sum() if places.ids.null_count else 0
     return ids + int(paths)
 
@@ -102,25 +115,33 @@ def write_parts(
     number = 0
     while block:
         name = f"{prefix}-{number}.arrow"
-        fragment, schema = block.fragment, _as_row(block).schema
+        fragment, schema = block.fragment, as_row(block).schema
         written: Files = {}
         documents = terms = term_bytes = name_bytes = 0
-        has_ids = False
+        has_ids = has_whole_files = False
+        kept = []
         with workspace.create(name, written) as file, pa.ipc.new_file(file, schema) as writer:
-            while block and (row := _as_row(block)).schema == schema:
+            while block and (row := as_row(block)).schema == schema:
                 writer.write(row)
                 documents += len(block.places)
                 terms += len(block.counts.terms)
                 term_bytes += block.counts.terms.nbytes
                 name_bytes += name_bytes_of(block.places, block.files)
-                has_ids |= block.places.ids.null_count < len(block.places)
+                # An archive, too, may hold one name twice.
+                has_ids |= min(block.places.ids.null_count, block.places.members.null_count) < len(
+                    block.places
+                )
+                has_whole_files |= not block.places.rows.all()
+                if types := {name: type_of(cells) for name, cells in block.places.kept.items()}:
+                    kept.append(pa.schema(types).serialize().to_pybytes())
                 block = row = None
                 yield None
                 block = next(source, None)
                 is_long = fragment is not None or (block and block.fragment is not None)
                 if is_long or max(file.tell(), name_bytes) > part_bytes or terms > _MOST_TERMS:
                     break
-        yield Part(name, written[name], documents, terms, term_bytes, name_bytes, has_ids, fragment)
+        sizes = documents, terms, term_bytes, name_bytes
+        yield Part(name, written[name], *sizes, has_ids, fragment, has_whole_files, sorted({*kept}))
         number += 1
 
 
@@ -129,11 +150,9 @@ def read_blocks(workspace: Workspace, source: Source) -> Iterator[Block]:
     if source.dropped:
         dropped = workspace.read_table(source.dropped)["position"].to_numpy()
     for row in _rows(workspace, source.part):
-        counts = Counts(*(row[field.name] for field in fields(Counts)))
-        places = Places(*(row[field.name] for field in fields(Places)))
-        block = Block(counts, places, row["file_names"], source.part.fragment)
-        kept = np.flatnonzero(~np.isin(np.arange(len(places)), dropped))
-        dropped = dropped - len(places)
+        block = from_row(row, source.part.fragment)
+        kept = np.flatnonzero(~np.isin(np.arange(len(block.places)), dropped))
+        dropped = dropped - len(block.places)
         if len(kept):
             yield block.take(kept)
 
@@ -145,13 +164,32 @@ def read_dictionaries(
     if source.dropped:
         blocks = (block.counts for block in read_blocks(workspace, source))
         return ((c.terms, c.term_documents, c.term_counts) for c in blocks)
-    rows = _rows(workspace, source.part, [0, 1, 2])
+    rows = map(_arrays, _rows(workspace, source.part, [0, 1, 2]))
     return ((row["terms"], row["term_documents"], row["term_counts"]) for row in rows)
 
 
-def _as_row(block: Block) -> pa.RecordBatch:
+def kept_schema(parts: Iterable[Part]) -> pa.Schema:
+    """The further columns of `documents/`, each with a type that holds all of its cells."""
+    types = defaultdict(list)
+    for schema in dict.fromkeys(each for part in parts for each in part.kept):
+        for column in pa.ipc.read_schema(pa.py_buffer(schema)):
+            types[column.name].append(column.type)
+    common = {name: common_type(own) for name, own in types.items()}
+    return pa.schema({k: pa.string() if kind == pa.null() else kind for k, kind in common.items()})
+
+
+def from_row(row: pa.RecordBatch, fragment: int | None = None) -> Block:
+    arrays = _arrays(row)
+    kept = {k.removeprefix(_KEPT): array for k, array in arrays.items() if k.startswith(_KEPT)}
+    counts = Counts(*(arrays[field.name] for field in fields(Counts)))
+    places = Places(*(arrays.get(field.name, kept) for field in fields(Places)))
+    return Block(counts, places, arrays["file_names"], fragment)
+
+
+def as_row(block: Block) -> pa.RecordBatch:
     """One row, in which each cell is a whole array."""
     arrays = vars(block.counts) | vars(block.places) | {"file_names": block.files}
+    arrays |= {_KEPT + name: cells for name, cells in arrays.pop("kept").items()}
     if block.fragment is None:
         counts = block.counts.counts
         arrays["counts"] = counts.astype(np.uint16 if counts.max(initial=0) < 1 << 16 else np.int32)
@@ -160,11 +198,18 @@ def _as_row(block: Block) -> pa.RecordBatch:
 
 def _rows(
     workspace: Workspace, part: Part, columns: Sequence[int] = ()
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[pa.RecordBatch]:
     with (workspace.root / part.file).open_arrow() as file:
         options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=list(columns) or None)
         reader = pa.ipc.open_file(file, options=options)
-        for index in range(reader.num_record_batches):
-            row = reader.get_batch(index)
-            arrays = {name: row[name].values for name in row.schema.names}
-            yield {k: a if a.type == pa.string() else a.to_numpy() for k, a in arrays.items()}
+        yield from map(reader.get_batch, range(reader.num_record_batches))
+
+
+def _arrays(row: pa.RecordBatch) -> dict[str, Any]:
+    arrays = {name: row[name][0].values for name in row.schema.names}
+    return {
+        name: array.to_numpy()
+        if pa.types.is_integer(array.type) and not name.startswith(_KEPT)
+        else array
+        for name, array in arrays.items()
+    }

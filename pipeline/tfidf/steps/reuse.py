@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +10,10 @@ import pyarrow.compute as pc
 
 from pipeline.core.storage.file_list import FileList
 from pipeline.core.storage.workspace import Workspace
-from pipeline.inputs.cursor import Reject
+from pipeline.inputs.cursor import Remark
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.steps.parts import Block, Part, Source, name_bytes_of, read_blocks
-from pipeline.tfidf.steps.rejects import read_rejects
+from pipeline.tfidf.steps.remarks import read_remarks
 from pipeline.tfidf.text.counts import Counts
 
 # About this many bytes of prose give one posting.
@@ -25,7 +26,7 @@ class Earlier:
 
     files: FileList
     parts: list[Part]
-    rejects: list[str]
+    remarks: list[str]
 
 
 def earlier_blocks(workspace: Workspace, earlier: Earlier, names: pa.Array) -> Iterator[Block]:
@@ -41,11 +42,13 @@ def earlier_blocks(workspace: Workspace, earlier: Earlier, names: pa.Array) -> I
                 )
 
 
-def earlier_rejects(workspace: Workspace, packs: list[Earlier]) -> Iterator[Reject]:
+def earlier_remarks(workspace: Workspace, packs: list[Earlier]) -> Iterator[Remark]:
     for earlier in packs:
         files = {file.name for file in earlier.files}
-        for name in earlier.rejects:
-            yield from (reject for reject in read_rejects(workspace, name) if reject.file in files)
+        for remark in (each for name in earlier.remarks for each in read_remarks(workspace, name)):
+            # It may be of something inside one of the files.
+            if not files.isdisjoint(accumulate(remark.file.split("/"), "{}/{}".format)):
+                yield remark
 
 
 def merge_in_file_order(streams: list[Iterator[Block]], block_bytes: int) -> Iterator[Block]:

@@ -12,6 +12,8 @@ from pipeline.core.step import Engine, Step
 from pipeline.core.storage.layout import part_name
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
+from pipeline.inputs.cells import cast
+from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.scoring.formulas import Numbers
 from pipeline.tfidf.scoring.highlights import (
     DOCUMENTS_SHOWN,
@@ -27,7 +29,7 @@ from pipeline.tfidf.steps.corpus_counts import CorpusCounts
 from pipeline.tfidf.steps.cutoff import with_cutoff
 from pipeline.tfidf.steps.document_frequencies import Frequencies, sums_file
 from pipeline.tfidf.steps.document_lengths import Lengths, lengths_of
-from pipeline.tfidf.steps.parts import Block, Source, read_blocks, whole_documents
+from pipeline.tfidf.steps.parts import Block, Source, kept_schema, read_blocks, whole_documents
 from pipeline.tfidf.steps.score_files import DOCUMENTS_SCHEMA, scores_table, scores_writer
 from pipeline.tfidf.text.counts import Counts
 
@@ -57,6 +59,7 @@ class Scored:
 @dataclass(frozen=True)
 class ScoredBlock:
     docs: pa.Array
+    places: Places
     lengths: Int64s
     counts: Counts
     scores: Floats
@@ -69,6 +72,7 @@ class Score(Step[ToScore, Scored]):
     scorer: Scorer
     sieve: Sieve
     largest_m: int
+    kept: bytes  # the schema of the further columns of `documents/`
 
     def map(self, item: ToScore) -> Iterator[Scored]:
         if item.vocabulary:
@@ -85,7 +89,9 @@ class Score(Step[ToScore, Scored]):
         for block, counts, m in self._pruned(sources):
             lengths = block.counts.lengths()
             docs = block.names(sources[0].part.rows_before)
-            yield ScoredBlock(docs, lengths, counts, self.scorer.score(counts, m, lengths))
+            yield ScoredBlock(
+                docs, block.places, lengths, counts, self.scorer.score(counts, m, lengths)
+            )
 
     def _score_long_document(self, sources: list[Source]) -> Iterator[ScoredBlock]:
         if sources[0].dropped:
@@ -95,7 +101,8 @@ class Score(Step[ToScore, Scored]):
             lambda: (p[1:] for p in self._pruned(sources)), lengths[0]
         )
         for (block, counts, _), scores in zip(self._pruned(sources), scored, strict=True):
-            yield ScoredBlock(block.names(sources[0].part.rows_before), lengths, counts, scores)
+            docs = block.names(sources[0].part.rows_before)
+            yield ScoredBlock(docs, block.places, lengths, counts, scores)
 
     def _pruned(self, sources: list[Source]) -> Iterator[tuple[Block, Counts, Numbers]]:
         """Each block, the counts of its terms that stay, and their m."""
@@ -116,6 +123,8 @@ class Score(Step[ToScore, Scored]):
         files: Files = {}
         documents, keywords = [], list[Keywords]()
         postings = 0
+        kept = pa.ipc.read_schema(pa.py_buffer(self.kept))
+        schema = pa.schema([*DOCUMENTS_SCHEMA, *kept])
         is_long = len(item.sources) > 1
         name = self._name("scores", item.number)
         with self.workspace.create(name, files) as file, scores_writer(file) as writer:
@@ -126,12 +135,13 @@ class Score(Step[ToScore, Scored]):
                     )
                 postings += len(block.scores)
                 keywords += _keywords(block, item.documents_shown - len(keywords) * (not is_long))
+                further = [cast(block.places.column(each.name), each.type) for each in kept]
                 documents.append(
-                    pa.record_batch([block.docs, block.lengths], schema=DOCUMENTS_SCHEMA)
+                    pa.record_batch([block.docs, block.lengths, *further], schema=schema)
                 )
         if is_long:
             documents, keywords = documents[:1], _as_one(keywords)
-        table = pa.Table.from_batches(documents, DOCUMENTS_SCHEMA)
+        table = pa.Table.from_batches(documents, schema)
         files |= self.workspace.write_table(self._name("documents", item.number), table)
         return Scored(files, Highlights(keywords=keywords), postings=postings, number=item.number)
 
@@ -181,7 +191,8 @@ def score_corpus(
     sieve = with_cutoff(
         engine, workspace, Sieve(pruning, lengths.documents), frequencies.vocabulary
     )
-    step = Score(workspace, key, frequencies.folder, scorer, sieve, frequencies.largest_m)
+    kept = kept_schema(counts.parts).serialize().to_pybytes()
+    step = Score(workspace, key, frequencies.folder, scorer, sieve, frequencies.largest_m, kept)
     items = []
     to_show = DOCUMENTS_SHOWN
     for number, sources in enumerate(whole_documents(counts.parts, lengths.dropped)):

@@ -1,13 +1,17 @@
 """Iteration 1: n, for each term of each document.
 
-A mapper sees whole documents, so it does all the summing itself, and nothing is shuffled.
+A mapper sees whole documents, so it does all the summing itself, and nothing is shuffled. Only the
+documents of `--group-by` need a shuffle, which is in `group_counts`.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
+from pipeline.core.arrays.dtypes import Int32s
+from pipeline.core.arrays.interner import intern
 from pipeline.core.step import Progress, Step
 from pipeline.core.storage.file_list import FileList
 from pipeline.core.storage.seals import Files
@@ -17,8 +21,8 @@ from pipeline.inputs.spans import Span
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
 from pipeline.tfidf.documents.reader import read_documents
 from pipeline.tfidf.steps.parts import Block, Part, name_bytes_of, write_parts
-from pipeline.tfidf.steps.rejects import RejectsWriter
-from pipeline.tfidf.steps.reuse import Earlier, earlier_blocks, earlier_rejects, merge_in_file_order
+from pipeline.tfidf.steps.remarks import Account, RemarksWriter
+from pipeline.tfidf.steps.reuse import Earlier, earlier_blocks, earlier_remarks, merge_in_file_order
 from pipeline.tfidf.text.analyser import Analyser, analyser_for
 from pipeline.tfidf.text.analysis import Analysis
 from pipeline.tfidf.text.tally import Tally, count_long_text, expansion
@@ -33,6 +37,7 @@ class Split:
     pack: str
     number: int
     size: int
+    cost: int  # as so many bytes of plain text
     path: str  # of its first file, for a cluster's error messages
     files: FileList
     earlier: list[Earlier] = field(default_factory=list)
@@ -47,8 +52,8 @@ class Counted:
     parts: list[Part]
     rows: int
     lines: int
-    rejects: Files
-    rejected: int
+    remarks: Files
+    account: Account
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,24 @@ class CountTerms(Step[Split, Counted]):
         spans = [Span(file, split.start, split.end) for file in split.files]
         names = pa.array([span.file.name for span in spans], pa.string())
         reused = {file.name for earlier in split.earlier for file in earlier.files}
-        with RejectsWriter(self.workspace, f"{prefix}.jsonl") as rejects:
-            rejects.extend(earlier_rejects(self.workspace, split.earlier))
-            cursors = [
-                Cursor(span, number, self.reading, min(_CHUNK_BYTES, longest), rejects.add)
-                for number, span in enumerate(spans)
-                if span.file.name not in reused
-            ]
-            counted = count_documents(
-                read_documents(cursors, longest), analyser, names, self.block_bytes
-            )
+        cursor, done = None, 0
+
+        def cursors() -> Iterator[Cursor]:
+            nonlocal cursor, done
+            for number, span in enumerate(spans):
+                if span.file.name not in reused:
+                    yield (
+                        cursor := Cursor(
+                            span, number, self.reading, min(_CHUNK_BYTES, longest), remarks.add
+                        )
+                    )
+                done += span.size
+
+        with RemarksWriter(self.workspace, f"{prefix}.jsonl") as remarks:
+            for remark in earlier_remarks(self.workspace, split.earlier):
+                remarks.add(remark)
+            documents, is_grouped = read_documents(cursors(), longest), bool(self.reading.group_by)
+            counted = count_documents(documents, analyser, names, self.block_bytes, is_grouped)
             copied = [earlier_blocks(self.workspace, earlier, names) for earlier in split.earlier]
             blocks = (
                 merge_in_file_order([counted, *copied], self.block_bytes) if copied else counted
@@ -82,12 +95,16 @@ class CountTerms(Step[Split, Counted]):
             parts = []
             for part in write_parts(self.workspace, prefix, blocks, self.part_bytes):
                 parts += [part] if part else []
-                yield Progress(sum(c.reader.position - c.span.start for c in cursors) / split.size)
-        rows, lines = sum(c.rows for c in cursors), sum(c.lines for c in cursors)
-        yield Counted(split.pack, split.number, parts, rows, lines, rejects.written, rejects.count)
+                yield Progress(
+                    (done + (cursor.reader.position - split.start if cursor else 0)) / split.size
+                )
+        rows, lines = (cursor.rows, cursor.lines) if cursor else (0, 0)  # for the next span
+        yield Counted(
+            split.pack, split.number, parts, rows, lines, remarks.written, remarks.account
+        )
 
     def size_of(self, split: Split) -> int:
-        return split.size
+        return split.cost
 
 
 def count_documents(
@@ -95,9 +112,11 @@ def count_documents(
     analyser: Analyser,
     files: pa.Array,
     block_bytes: int,
+    is_grouped: bool,
 ) -> Iterator[Block]:
     tally = Tally(analyser, block_bytes)
     places: list[Places] = []
+    sections: list[Int32s] = []
     name_bytes = 0
 
     def finish_block() -> Iterator[Block]:
@@ -105,21 +124,39 @@ def count_documents(
         if places:
             name_bytes = 0
             gathered = Places.concatenate(places)
+            numbers = np.arange(len(gathered), dtype=np.int32)
+            if is_grouped:
+                gathered, numbers = _groups_of(gathered)
+            owners = np.repeat(numbers, np.concatenate(sections))
             places.clear()
-            yield Block(tally.take_counts(), gathered, files)
+            sections.clear()
+            yield Block(tally.take_counts(owners), gathered, files)
 
     for found in documents:
         if isinstance(found, Documents):
             tally.add(found.texts)
             places.append(found.places)
+            sections.append(np.full(len(found.places), found.sections, np.int32))
             name_bytes += name_bytes_of(found.places, files)
             if tally.is_full or name_bytes > block_bytes // 2:
                 yield from finish_block()
             continue
         yield from finish_block()
         try:
-            for fragment, counts in enumerate(count_long_text(analyser, found.pieces, block_bytes)):
+            for fragment, counts in enumerate(
+                count_long_text(analyser, found.sections, block_bytes)
+            ):
                 yield Block(counts, found.places, files, fragment)
         except NoDocumentError:
             continue
     yield from finish_block()
+
+
+def _groups_of(rows: Places) -> tuple[Places, Int32s]:
+    """Each group's first row, and each row's group. Files stay apart, for a rerun to reuse."""
+    numbers = intern(rows.ids)[1]
+    if rows.files[0] != rows.files[-1]:
+        keys = rows.files.astype(np.int64) << 32 | numbers
+        numbers = pa.array(keys).dictionary_encode().indices.to_numpy()
+    # They are numbered in order of first appearance.
+    return rows[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0], numbers

@@ -8,7 +8,8 @@ from pipeline.core.step import Engine
 from pipeline.core.storage.publishing import Publication
 from pipeline.core.tasks.iteration import ManifestTarget
 from pipeline.errors import UsageError
-from pipeline.inputs.reading import Reading, default_unit
+from pipeline.inputs.reading import Reading
+from pipeline.tfidf.documents.cutting import peek
 from pipeline.tfidf.publication import publish_corpus
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts, count_corpus
 from pipeline.tfidf.steps.term_counts import CountTerms
@@ -50,15 +51,20 @@ class TFIDF(CorpusOptions, ScoringJob[CorpusPlan]):
 
     def _reading(self) -> Reading:
         given, files, [source, *others] = self.plan.reading, self.files(), self.plan.sources
-        has_columns = given.text_column or given.id_column
-        if has_columns and all(given.format_of(file) == "text" for file in files):
+        kinds = (peek(file, given)[0] for file in files)
+        if given.names_columns and not any(kind.is_table or kind.members for kind in kinds):
             raise UsageError(
-                f"{self.plan.shown_input} would be read as plain text, which has no columns. "
-                "Name its --format: csv, tsv, jsonl or parquet."
+                f"{self.plan.shown_input} would not be read as a table, and so has no columns. "
+                "Name its --format: csv, tsv, json, parquet or excel."
             )
         found = None if others else source.stat()
-        unit = default_unit(files, names_one_file=bool(found and found.kind == "file"))
-        return replace(given, unit=given.unit or unit)
+        is_one_file = (
+            found and found.kind == "file" and not peek(next(iter(files)), given)[0].members
+        )
+        is_from_hadoop = all(file.name.rpartition("/")[2].startswith("part-") for file in files)
+        return replace(
+            given, unit=given.unit or ("line" if is_one_file or is_from_hadoop else "file")
+        )
 
 
 ScoringIteration.job_type = TFIDF

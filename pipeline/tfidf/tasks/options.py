@@ -1,10 +1,16 @@
 """The options of the TFIDF job."""
 
+import csv
+import io
 import re
+from contextlib import suppress
 
-from pipeline.core.tasks.options import Choice, Encoding, Flag, Number, Path, Range, Text
+from pipeline.core.arguments import Repeated
+from pipeline.core.tasks.options import Choice, Encoding, Flag, Lines, Number, Path, Range, Text
 from pipeline.core.tasks.references import Source
-from pipeline.inputs.reading import FORMATS
+from pipeline.inputs.dates import ORDERS
+from pipeline.inputs.reading import names_in
+from pipeline.tfidf.documents.formats import READ
 from pipeline.tfidf.scoring.formulas import LOGS, NORMS
 from pipeline.tfidf.scoring.presets import PRESETS
 from pipeline.tfidf.text.analysis import LONGEST_CHAR_NGRAM, LONGEST_WORD_NGRAM
@@ -21,6 +27,25 @@ class _Pattern(Text):
         return text
 
 
+class _Columns(Text):
+    may_repeat = True
+
+    def as_text(self, value: object) -> str:
+        """Each of a list is one name, but each of a repeated option may be several."""
+        if isinstance(value, Repeated):
+            return ",".join(value)
+        if not isinstance(value, list | tuple):
+            return str(value)
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        return line.getvalue()
+
+    def convert(self, text: str) -> str:
+        with suppress(csv.Error):
+            if names := names_in(text):
+                return self.as_text(names)
+        raise ValueError("names of columns, between commas")
+
+
 class _LanguageOrPath(Path):
     def in_full(self, value: object) -> object:
         return value if str(value).lower() in STOP_WORD_LANGUAGES else super().in_full(value)
@@ -29,10 +54,15 @@ class _LanguageOrPath(Path):
 class CorpusOptions:
     corpus = Source("A file, folder or quoted glob, local or hdfs://; default: the sample")
     unit = Choice("What a document is in plain text: {}", ("line", "file"))
-    format = Choice("{}; default: by each file's extension", FORMATS)
+    format = Choice("{}; default: by each file's extension and first bytes", READ)
+    include = Lines("Read only the files that match this glob; may be repeated")
+    exclude = Lines("Leave out the files that match this glob; may be repeated")
     encoding = Encoding("Default utf-8")
-    text_column = Text("In a table; default text")
-    id_column = Text("In a table; default id, if there is one")
+    text_column = _Columns("In a table, such as title,article.body; default text")
+    id_column = Text("In a table, or none; default id, _id, doc_id or docid, if there is one")
+    keep_columns = _Columns("Columns to copy into documents/")
+    group_by = _Columns("Make one document of rows with the same values: product,created:month")
+    date_order = Choice("{}, for dates such as 01/02/2027 in --group-by", ORDERS)
     quotes = Flag("false reads the quotes in CSV and TSV as text")
     on_bad_record = Choice("stop (default), or skip and list in rejects.jsonl", ("stop", "skip"))
     preset = Choice("{}; default classic", PRESETS)

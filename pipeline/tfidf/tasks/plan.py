@@ -4,7 +4,7 @@ import inspect
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ from pipeline.core.storage.layout import REJECTS, REPORT, STATS
 from pipeline.core.tasks.options import flag, given, read_text
 from pipeline.core.tasks.plan import Plan
 from pipeline.errors import UsageError
-from pipeline.inputs.reading import Reading
+from pipeline.inputs.reading import Reading, names_in
+from pipeline.inputs.selection import Selection
+from pipeline.tfidf.documents.groups import grouping
 from pipeline.tfidf.scoring.presets import PRESETS
 from pipeline.tfidf.scoring.pruning import Pruning
 from pipeline.tfidf.scoring.weighting import Weighting
@@ -28,6 +30,7 @@ class ScoringPlan(Plan):
 
     weighting: Weighting
     pruning = Pruning()
+    selection = Selection()
     skip_repeats = False
 
     @property
@@ -48,9 +51,8 @@ class CorpusPlan(ScoringPlan):
             options.min_documents or 1, **given(options, "max_share", "max_terms")
         )
         self.analysis = _analysis(options, self.preset)
-        named = ("format", "encoding", "text_column", "id_column", "quotes", "on_bad_record")
-        # The unit stays empty unless it was given, since its default depends on the files.
-        self.reading = Reading(options.unit or "", **given(options, *named))
+        self.reading = _reading(options)
+        self.selection = self.reading.selection
         self.skip_repeats = self.reading.on_bad_record == "skip"
 
     @property
@@ -76,6 +78,25 @@ class CorpusPlan(ScoringPlan):
         """What decides the terms from outside this package."""
         stemmer = self.analysis.stem and STEMMER_VERSION
         return [unicodedata.unidata_version, stemmer, _tokenizer_version(self.analysis.tokenizer)]
+
+
+def _reading(options: CorpusOptions) -> Reading:
+    # The unit stays empty unless it was given, since its default depends on the files.
+    reading = replace(Reading(unit=""), **given(options, *(each.name for each in fields(Reading))))
+    if reading.group_by and reading.id_column:
+        raise UsageError("--group-by names each document by its group. Leave out --id-column.")
+    uncut = {name.casefold() for name, unit in grouping(reading) if not unit}
+    for name in names_in(reading.keep_columns):
+        if name.casefold() in ("doc", "tokens"):
+            raise UsageError(
+                f"documents/ has its own {name!r} column. Take it out of --keep-columns."
+            )
+        if reading.group_by and name.casefold() not in uncut:
+            raise UsageError(
+                f"the rows of a group may differ in {name!r}. Take it out of --keep-columns, or "
+                "add it to --group-by."
+            )
+    return reading
 
 
 def _weighting(options: CorpusOptions, preset: str) -> Weighting:

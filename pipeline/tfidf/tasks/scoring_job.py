@@ -21,7 +21,9 @@ class ScoringJob(Job[JobPlan], is_base=True):
 
     def list_input(self) -> Input:
         plan = self.plan
-        found = list_input(plan.sources, [plan.out.root, plan.workspace.root.parent])
+        found = list_input(
+            plan.sources, [plan.out.root, plan.workspace.root.parent], plan.selection
+        )
         return replace(found, readers=EVERYONE) if plan.is_sample else found
 
     def before_counts(self) -> Any:

@@ -46,11 +46,11 @@ class Analyser:
         gathering.add(texts)
         return self.count_words(gathering.words())
 
-    def count_words(self, words: Tokens, context: int = 0) -> Counts:
+    def count_words(self, words: Tokens, context: int = 0, owners: Int32s | None = None) -> Counts:
         """Count the terms that the words make. None ends within the first `context` words."""
         if sizes := self.analysis.char_ngrams:
             words = words.substitute(char_ngrams(words.terms, sizes))
-        return Counts.of(word_ngrams(words, self.analysis.ngrams, context))
+        return Counts.of(word_ngrams(words, self.analysis.ngrams, context), owners)
 
     def across(self, pieces: Iterable[pa.Array]) -> Iterable[pa.Array]:
         """One text's pieces, ready to `cut`: as lists of matches, if a match may span two."""

@@ -15,11 +15,17 @@ from pipeline.core.arrays.kernel import kernel
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.tfidf.text.tokens import Tokens
 
+_ONE = np.ones(1, np.int32)
+
 
 @kernel
 def _count(
     tokens: Int32s,
+    weights: Int32s,
+    weighted: int,
     texts: Int32s,
+    order: Int32s,
+    owners: Int32s,
     count: int,
     places: Int32s,
     numbers: Int32s,
@@ -27,19 +33,20 @@ def _count(
     offsets: Int32s,
 ) -> int:
     size = 0
-    for text in range(count):
-        first = size
+    for index in range(count):
+        text = order[index]
+        first = offsets[owners[text]]
         for position in range(texts[text], texts[text + 1]):
             term = tokens[position]
-            # A mask, not a branch: whether a term is new to its text cannot be predicted.
+            # A mask, not a branch: whether a term is new to its document cannot be predicted.
             place = places[term]
             is_new = (place - first) >> 63
             place += (size - place) & is_new
             numbers[size], counts[size] = term, 0
-            counts[place] += 1
+            counts[place] += weights[position * weighted]
             places[term] = place
             size -= is_new
-        offsets[text + 1] = size
+        offsets[owners[text] + 1] = size
     return size
 
 
@@ -66,13 +73,18 @@ class Counts:
     counts: NDArray[Any]  # for each posting: n
 
     @staticmethod
-    def of(tokens: Tokens) -> "Counts":
+    def of(tokens: Tokens, owners: Int32s | None = None, weights: Int32s | None = None) -> "Counts":
+        """`owners` gives each text's document, of which each has a text. Else each text is one."""
+        if owners is None:
+            owners = np.arange(len(tokens.offsets) - 1, dtype=np.int32)
+        order = np.argsort(owners, kind="stable").astype(np.int32)
         numbers, counts = (np.empty(len(tokens.numbers) + 1, np.int32) for _ in range(2))
-        offsets = np.zeros_like(tokens.offsets)
+        offsets = np.zeros(owners.max(initial=-1) + 2, np.int32)
         places = np.full(len(tokens.terms), -1, np.int32)
         size = _count(
-            tokens.numbers, tokens.offsets, len(offsets) - 1, places, numbers, counts, offsets
-        )
+            tokens.numbers, _ONE if weights is None else weights, weights is not None,
+            tokens.offsets, order, owners, len(owners), places, numbers, counts, offsets,
+        )  # fmt: skip
         return Counts.from_postings(tokens.terms, offsets, numbers[:size], counts[:size])
 
     @staticmethod
@@ -99,12 +111,13 @@ class Counts:
         return Counts(terms, np.ones(size, np.int32), counts, offsets, numbers, counts)
 
     @staticmethod
-    def concatenate(blocks: Sequence["Counts"]) -> "Counts":
+    def concatenate(blocks: Sequence["Counts"], owners: Int32s | None = None) -> "Counts":
+        """Documents with the same owner are added up."""
         terms = Interner()
         numbers = np.concatenate([terms.add(block.terms)[block.numbers] for block in blocks])
         offsets = offsets_of(np.concatenate([np.diff(block.offsets) for block in blocks]))
-        counts = np.concatenate([block.counts for block in blocks])
-        return Counts.from_postings(terms.strings(), offsets, numbers, counts)
+        counts = np.concatenate([block.counts for block in blocks], dtype=np.int32)
+        return Counts.of(Tokens(terms.strings(), numbers, offsets), owners, counts)
 
     def lengths(self) -> Int64s:
         """N, for each document."""

@@ -20,8 +20,11 @@ _SPILL_FILES = 32
 _TERM_BYTES = 12
 
 
-def sum_counts(tables: Iterator[pa.Table], block_bytes: int) -> Iterator[Counts]:
-    """One or more fragments that share no term. All tables are read before any is given."""
+def sum_counts(blocks: Iterator[Counts], block_bytes: int) -> Iterator[Counts]:
+    """One or more fragments that share no term. All blocks are read before any is given."""
+    tables = (
+        pa.table([c.terms, c.term_counts.astype(np.int64)], schema=TERM_COUNTS) for c in blocks
+    )
     batches = in_batches(_sum(tables, block_bytes, depth=1), block_bytes // 4)
     for sums in chain([next(batches, TERM_COUNTS.empty_table())], batches):
         yield Counts.of_one_document(column(sums, "term"), sums["count"].to_numpy())

@@ -12,7 +12,7 @@ from pipeline.core.arrays.interner import intern
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.tfidf.text.analyser import Analyser, Gathering
 from pipeline.tfidf.text.counts import Counts
-from pipeline.tfidf.text.fragments import TERM_COUNTS, sum_counts
+from pipeline.tfidf.text.fragments import sum_counts
 from pipeline.tfidf.text.tokens import Tokens
 
 
@@ -42,8 +42,9 @@ class Tally:
         self._restart()
         return words
 
-    def take_counts(self) -> Counts:
-        return self._analyser.count_words(self.take_words())
+    def take_counts(self, owners: Int32s) -> Counts:
+        """`owners` gives each text's document."""
+        return self._analyser.count_words(self.take_words(), owners=owners)
 
     def _restart(self) -> None:
         self._gathering = Gathering(self._analyser)
@@ -59,14 +60,11 @@ def expansion(analyser: Analyser) -> int:
 
 
 def count_long_text(
-    analyser: Analyser, pieces: Iterable[pa.Array], block_bytes: int
+    analyser: Analyser, sections: Iterable[Iterable[pa.Array]], block_bytes: int
 ) -> Iterator[Counts]:
     """One document's counts, as fragments that share no term. All is read before any is given."""
-    tables = (
-        pa.table([counts.terms, counts.term_counts.astype(np.int64)], schema=TERM_COUNTS)
-        for counts in _count_pieces(analyser, pieces, block_bytes)
-    )
-    return sum_counts(tables, block_bytes)
+    counts = (each for pieces in sections for each in _count_pieces(analyser, pieces, block_bytes))
+    return sum_counts(counts, block_bytes)
 
 
 def _count_pieces(

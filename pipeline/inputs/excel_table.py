@@ -1,0 +1,91 @@
+"""The rows of a workbook: of each visible sheet that has the text column, one after another."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.core.storage.input_file import check_unchanged, open_input
+from pipeline.errors import needs_extra
+from pipeline.inputs.archives import check_zip_size
+from pipeline.inputs.cells import LOOSE
+from pipeline.inputs.columns import Column, Rows, find_columns, prose_among
+from pipeline.inputs.csv_header import HEAD_ROWS, Header, choose_header, possible_headers, wanted_by
+from pipeline.inputs.cursor import Cursor
+
+# A sheet is held whole.
+_LARGEST = 512 << 20
+_ROWS = 4096
+
+
+def read_workbook(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
+    file = cursor.span.file
+    with needs_extra("documents", file.path):
+        import python_calamine as calamine
+    try:
+        with open_input(file) as handle:
+            if not check_zip_size(cursor, handle, _LARGEST, "Save it as CSV"):
+                return
+            book = calamine.CalamineWorkbook.from_filelike(handle)
+        check_unchanged(file)
+        is_wanted, unread, read = wanted_by(wanted), dict[str, Header | None](), 0
+        for each in book.sheets_metadata:
+            if each.visible != calamine.SheetVisibleEnum.Visible:
+                unread[each.name] = None
+                continue
+            sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
+            head = list(islice(rows := sheet.iter_rows() if sheet.height else iter(()), HEAD_ROWS))
+            found = list(possible_headers([list(map(_text, row)) for row in head]))
+            if is_wanted((header := choose_header(found, is_wanted)).names):
+                read += 1
+                yield from _rows(cursor, wanted, header, chain(head[header.lines :], rows))
+            elif found:
+                unread[each.name] = header
+    except calamine.PasswordError:
+        cursor.leave_out("encrypted", "Save it without a password")
+    except calamine.CalamineError as error:
+        cursor.reject(1, f"not readable as a workbook ({error})", "Save it again")
+        return
+    if not read and (first := next(filter(None, unread.values()), None)):
+        _find(cursor, wanted, first)  # which leaves it out
+    for name, why in unread.items():
+        cursor.note_left_out(
+            f"{file.name}/{name}", "a sheet with no text column" if why else "hidden"
+        )
+
+
+def _find(cursor: Cursor, wanted: Sequence[Column], header: Header) -> list[int | None]:
+    prose = prose_among(header.names, header.sample)
+    return find_columns(cursor, wanted, header.names, prose, header.lines)
+
+
+def _rows(
+    cursor: Cursor, wanted: Sequence[Column], header: Header, rows: Iterator[list[Any]]
+) -> Iterator[Rows]:
+    indices = _find(cursor, wanted, header)
+    filled = (each for each in enumerate(rows, header.lines + 1) if any(c != "" for c in each[1]))
+    while batch := list(islice(filled, _ROWS)):
+        columns = [
+            None if index is None else _column([row[index] for _, row in batch], column)
+            for column, index in zip(wanted, indices, strict=True)
+        ]
+        yield Rows(cursor.take_rows(len(batch)), np.array([line for line, _ in batch]), columns)
+
+
+def _column(cells: list[Any], wanted: Column) -> pa.Array:
+    kinds = {type(cell) for cell in cells if cell != ""}
+    if wanted.use == "keep" and kinds <= {int, float}:
+        return pa.array(map(_text, cells), LOOSE)
+    if wanted.use == "keep" and kinds == {datetime.date, datetime.datetime}:
+        return pa.array(_text(cell) or None for cell in cells).cast(pa.timestamp("us"))
+    if wanted.use == "keep" and len(kinds) == 1:
+        return pa.array(None if cell == "" else cell for cell in cells)
+    return pa.array(map(_text, cells), pa.string())
+
+
+def _text(cell: object) -> str:
+    """A workbook holds every number as a float."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,0 +1,163 @@
+"""The wanted cells of JSON records, one record at a time."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from pipeline.inputs.cells import LOOSE
+from pipeline.inputs.columns import Column, find_name, is_prose, listed
+from pipeline.inputs.cursor import Cursor
+
+Path = tuple[str, ...]
+
+JSON_FIX = "Write each record as one JSON object"
+_DEEPEST = 32
+
+
+class Number(str):
+    """As it was typed."""
+
+
+DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None)
+
+
+class BadRecordError(Exception):
+    def __init__(self, reason: str, fix: str = JSON_FIX) -> None:
+        self.reason, self.fix = reason, fix
+
+
+class Records:
+    """Takes cells from one file's records, and notes the columns that it finds."""
+
+    def __init__(self, cursor: Cursor, wanted: Sequence[Column]) -> None:
+        self.cursor, self.wanted = cursor, wanted
+        self.texts = [column for column in wanted if column.use == "text"]
+
+    def has_text(self, record: object) -> bool:
+        with suppress(BadRecordError):
+            return any(find(record, column) for column in self.texts)
+        return True
+
+    def note_unread(self, sample: list[Any]) -> None:
+        found = (find(each, column) for each in sample for column in self.wanted)
+        with suppress(BadRecordError):
+            read = tuple(f"{'.'.join(each[0])}." for each in found if each)
+            for name in columns_of(sample, only_prose=True):
+                if not f"{name}.".startswith(read):
+                    self.cursor.note("unread", name)
+
+    def cells(self, record: object) -> list[Any]:
+        """A record may lack some columns, but not all of its text, nor an id that was named."""
+        if not isinstance(record, dict):
+            raise BadRecordError("not a JSON object")
+        found = [find(record, column) for column in self.wanted]
+        needed = [] if any(found[: len(self.texts)]) else [self.wanted[0]]
+        cells = []
+        for column, each in zip(self.wanted, found, strict=True):
+            if each is None and (column in needed or (column.use == "id" and column.is_required)):
+                fix = f"Name one with {column.option}"
+                raise BadRecordError(column.missing_from(columns_of([record])), fix)
+            if each:
+                self.cursor.note("read", f"{column.option} {'.'.join(each[0]).strip()}")
+            cells.append(each and (each[1] if column.use == "keep" else _text(*each, column)))
+        return cells
+
+    def columns(self, records: list[list[Any]]) -> list[pa.Array]:
+        """From what `cells` gave."""
+        return [
+            _typed(values) if column.use == "keep" else pa.array(values, pa.string())
+            for column, values in zip(self.wanted, zip(*records, strict=True), strict=True)
+        ]
+
+
+def find(record: object, column: Column) -> tuple[Path, Any] | None:
+    """The keys that lead to a column, and its value."""
+    try:
+        for name in column.names:
+            if found := _find(record, name):
+                return found
+    except ValueError as error:
+        raise BadRecordError(str(error), "Rename one of them") from None
+    except RecursionError:
+        raise BadRecordError("not JSON (nested too deeply)") from None
+    return None
+
+
+def _find(value: object, name: str) -> tuple[Path, Any] | None:
+    if isinstance(value, list):
+        inner = [found for item in value if (found := _find(item, name))]
+        return (inner[0][0], [cell for _, cell in inner]) if inner else None
+    if not isinstance(value, dict):
+        return None
+    if name in value:
+        return (name,), value[name]
+    keys = list(value)
+    # A key may itself hold dots, so the longest beginning of the name comes first.
+    outer = name
+    while outer:
+        if (at := find_name(outer, keys)) is not None:
+            key, rest = keys[at], name[len(outer) + 1 :]
+            if not rest:
+                return (key,), value[key]
+            if found := _find(value[key], rest):
+                return (key, *found[0]), found[1]
+        outer = outer.rpartition(".")[0]
+    return None
+
+
+def _text(path: Path, value: object, column: Column, depth: int = 0) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, list) and depth < _DEEPEST:
+        return " ".join(_text(path, item, column, depth + 1) for item in value)
+    if isinstance(value, dict) and len(value) == 1 and next(iter(value)).startswith("$"):
+        return _text(path, next(iter(value.values())), column, depth + 1)  # as MongoDB writes
+    if isinstance(value, dict | list):
+        name = ".".join(path)
+        inner = listed(columns_of([{name: value}]))
+        raise BadRecordError(
+            f"{name!r} is not a string", f"Name one of {inner} with {column.option}"
+        )
+    return "" if value is None else json.dumps(value)
+
+
+def _typed(values: Sequence[Any]) -> pa.Array:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {Number}:
+        return pa.array(values, LOOSE)
+    if not kinds >= {Number, str}:
+        with suppress(pa.ArrowException, OverflowError, UnicodeError, RecursionError):
+            (cells := pa.array(list(map(_plain, values)))).validate()
+            if "struct<>" not in str(cells.type):  # which Parquet cannot hold
+                return cells
+    texts = (v if isinstance(v, str | None) else json.dumps(_plain(v)) for v in values)
+    return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return json.loads(value) if isinstance(value, Number) else value
+
+
+def columns_of(records: list[Any], only_prose: bool = False) -> list[str]:
+    """As --text-column would name them."""
+    leaves = (leaf for each in records if isinstance(each, dict) for leaf in _leaves(each, ()))
+    paths = (path for path, value in leaves if not only_prose or is_prose(value))
+    return [".".join(path).encode(errors="replace").decode() for path in dict.fromkeys(paths)][:100]
+
+
+def _leaves(value: object, path: Path, depth: int = 0) -> Iterator[tuple[Path, object]]:
+    if isinstance(value, dict) and value and depth < _DEEPEST:
+        for key, item in value.items():
+            yield from _leaves(item, (*path, key), depth + 1)
+    elif isinstance(value, list) and value and depth < _DEEPEST:
+        for item in value[:3]:
+            yield from _leaves(item, path, depth + 1)
+    elif path:
+        yield path, value

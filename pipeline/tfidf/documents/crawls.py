@@ -1,0 +1,78 @@
+"""The pages of a web crawl, in WARC or WET. Each is named by its URL."""
+
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from pipeline.errors import needs_extra
+from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.streams import BrokenArchiveError, Stream
+from pipeline.tfidf.documents.extracts import Extract, NoTextError, UnreadableError, read_whole
+from pipeline.tfidf.documents.html import extract_page
+from pipeline.tfidf.documents.office import extract_pdf
+from pipeline.tfidf.documents.places import Whole
+
+_PAGES = ("response", "resource", "conversion")
+_CHARSET = re.compile(r"""charset=["']?([\w-]+)""")
+
+
+def read_crawl(cursor: Cursor, _: int) -> Iterator[Whole]:
+    """Its owner cannot mend a page, so one that cannot be read is left out, and is no error."""
+    file = cursor.span.file
+    with needs_extra("documents", file.path):
+        from warcio.archiveiterator import WARCIterator
+        from warcio.exceptions import ArchiveLoadFailed
+    seen = set()
+    try:
+        for record in WARCIterator(io.BufferedReader(Stream(cursor.reader))):
+            cursor.lines += 1
+            url = (record.rec_headers.get_header("WARC-Target-URI") or "").strip("<>")
+            found: Extract | str | None = None
+            # A crawler stores its own logs under other schemes.
+            if record.rec_type in _PAGES and url.lower().startswith(("http", "ftp")):
+                found = "a later capture of a page" if url in seen else _extract(cursor, record)
+            while record.raw_stream.read(1 << 20):
+                pass
+            if record.length is None or record.raw_stream.limit:
+                raise EOFError("it ends within a record")
+            if isinstance(found, Extract):
+                seen.add(url)
+                cursor.note("unit", "page")
+                yield found.whole(cursor)._replace(id=url, row=cursor.lines)
+            elif found:
+                cursor.note_left_out(f"{file.name}/{url}", found)
+    except (ArchiveLoadFailed, EOFError, zlib.error) as error:
+        raise BrokenArchiveError(file, str(error)[:60].partition("\n")[0]) from None
+
+
+def _extract(cursor: Cursor, record: Any) -> Extract | str:
+    """Or else why it is left out."""
+    http = record.http_headers
+    if http and not http.get_statuscode().startswith("2"):
+        return "a redirect or an error page"
+    stated = ((http.get_header("Content-Type") if http else record.content_type) or "").lower()
+    kind, charset = stated.partition(";")[0].strip(), _CHARSET.search(stated)
+    encoding = cursor.reading.encoding
+    if kind not in ("text/html", "application/xhtml+xml", "text/plain", "application/pdf"):
+        return "not HTML, plain text or PDF"
+    if http and http.get_header("Content-Encoding", "").lower() not in (
+        "",
+        "identity",
+        "gzip",
+        "deflate",
+        "br",
+    ):
+        return "a page that cannot be decoded"
+    try:
+        data = read_whole(record.content_stream())
+        if kind == "application/pdf":
+            return extract_pdf(cursor, io.BytesIO(data))
+        if kind == "text/plain":
+            return Extract(data.decode(charset[1] if charset else encoding), None)
+        return extract_page(data, encoding, charset[1] if charset else None)
+    except NoTextError as error:
+        return error.reason
+    except (UnreadableError, UnicodeError, LookupError):
+        return "a page that cannot be decoded"
