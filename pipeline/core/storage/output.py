@@ -14,7 +14,7 @@ from pipeline.core.storage.layout import (
     STATS,
     is_part,
 )
-from pipeline.core.storage.location import Location
+from pipeline.core.storage.location import Entry, Location
 from pipeline.core.storage.seals import are_intact
 from pipeline.core.storage.stats import RUN, Stats, read_stats, seals_of, top_names
 from pipeline.errors import BusyError, UsageError
@@ -74,8 +74,10 @@ class OutputFolder:
 
     def last_stats(self) -> Stats | None:
         """If stats.json is lost or damaged, our copy says whose scores are still there."""
-        has_scores = any(is_part(entry.name) for entry in (self.root / "scores").entries())
-        return self.stats() or (read_stats(self.private / "stats") if has_scores else None)
+        return self.stats() or (read_stats(self.private / "stats") if self._has_scores() else None)
+
+    def _has_scores(self) -> bool:
+        return any(is_part(entry.name) for entry in (self.root / "scores").entries())
 
     @contextmanager
     def claim(self, job: str, names: Collection[str], is_sample: bool) -> Iterator[None]:
@@ -103,14 +105,20 @@ class OutputFolder:
             raise in_the_way(self.private)
         # NFS and file browsers leave hidden files.
         entries = [entry for entry in self.private.entries() if not entry.name.startswith(".")]
-        names = {entry.name for entry in entries}
-        runs = (entry.name for entry in (self.private / "runs").entries())
-        # A job begins with the lock. A search of a copy makes only a folder named for the run.
-        is_ours = "lock" in names or (names <= {"runs"} and all(map(RUN.fullmatch, runs)))
+        is_ours = self._bears_our_marks(entries)
         for entry in entries:
             if entry.is_link or not (is_ours and entry.name in _PRIVATE_NAMES):
                 raise in_the_way(self.private / entry.name)
         return found is not None
+
+    def _bears_our_marks(self, entries: list[Entry]) -> bool:
+        """Any one will do, since people remove what looks like a stale lock."""
+        sizes = {entry.name: entry.version.size for entry in entries}
+        if "lock" in sizes or sizes.get("unfinished") == 0 or read_stats(self.private / "stats"):
+            return True
+        # A search of a copy makes only a folder named for the run.
+        runs = [entry.name for entry in (self.private / "runs").entries()]
+        return all(map(RUN.fullmatch, runs)) if runs else sizes.keys() <= {"runs"}
 
     def settle(self, stamp: str) -> None:
         """Delete what replaced and failed runs left behind. The results must be intact."""
@@ -162,16 +170,30 @@ class OutputFolder:
                 "replace them. Name the input, or choose another --out."
             )
         ours = self.own_names()
-        for entry in (entry for entry in self.root.entries() if entry.name in names):
-            kind = "file" if entry.name in RESULT_FILES else "folder"
-            if entry.is_link or entry.kind != kind or entry.name not in ours:
-                raise in_the_way(self.root / entry.name)
+        others = sorted(
+            entry.name
+            for entry in self.root.entries()
+            if entry.name in names and not (entry.name in ours and _is_of_our_kind(entry))
+        )
+        if others and not stats and self._has_scores():
+            raise UsageError(
+                f"{self.root / others[0]} was not written by this job, as far as it can tell "
+                f"without an intact {STATS}. Restore that file, or choose another --out, or move "
+                f"all of these out of the folder: {', '.join(others)}."
+            )
+        if others:
+            raise in_the_way(*(self.root / name for name in others))
 
 
-def in_the_way(location: Location) -> UsageError:
+def _is_of_our_kind(entry: Entry) -> bool:
+    return not entry.is_link and entry.kind == ("file" if entry.name in RESULT_FILES else "folder")
+
+
+def in_the_way(location: Location, *others: Location) -> UsageError:
+    rest = "".join(f" and {other.name}" for other in others)
     return UsageError(
         f"{location} was not written by this job, which needs that name. "
-        "Move it, or choose another --out."
+        f"Move it{rest}, or choose another --out."
     )
 
 

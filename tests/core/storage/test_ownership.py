@@ -202,3 +202,29 @@ def test_an_export_out_of_a_closed_folder_stays_closed(usual_umask, tmp_path):
     build(TFIDF(corpus=tmp_path / "home/a.txt", out=tmp_path / "home/out"))
     assert main(["export", str(tmp_path / "home/out"), "csv", "-o", str(tmp_path / "a.csv")]) == 0
     assert modes(tmp_path)[tmp_path / "a.csv"] == 0o600
+
+
+@pytest.mark.parametrize("removed", ["lock", "lock stats", "lock runs", "lock stats stamp"])
+def test_a_job_runs_after_its_lock_was_removed(job, removed):
+    build(job())
+    for name in removed.split():
+        locate(f"out/_pipeline/{name}").remove()
+    assert build(job(block_size="4k"))
+
+
+def test_a_first_run_resumes_after_its_lock_was_removed(job):
+    build(job().iterations()[0])
+    Path("out/_pipeline/lock").unlink()
+    assert build(job())
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_the_advice_works_when_nothing_says_whose_the_results_are(job, is_cut_short):
+    build(job())
+    Path("out/_pipeline/stats").unlink()
+    os.truncate("out/stats.json", 99) if is_cut_short else Path("out/stats.json").unlink()
+    with pytest.raises(UsageError, match=r"without an intact stats\.json") as refusal:
+        build(job())
+    for name in str(refusal.value).rpartition(": ")[2].removesuffix(".").split(", "):
+        Path("out", name).rename(name)
+    assert build(job())
