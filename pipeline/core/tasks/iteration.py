@@ -188,8 +188,7 @@ def on_engine(compute: Callable[[Kind, Engine], Outcome]) -> Callable[[Kind], No
         job, output, plan = task.owner, task.output(), task.owner.plan
         if is_first := not task.earlier_iterations():
             job.files()  # A missing input leaves no trace.
-        # A subclass's `run` may wait for other tasks, which may need the lock.
-        with job.holding_output(is_last=task.job is None or type(job).run is not Job.run):
+        with job.holding_output(is_last=task.job is None):
             if is_first:
                 job.fix_input()
             if job.is_published() or output.is_stored():

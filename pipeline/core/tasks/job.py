@@ -54,7 +54,8 @@ class Job(Freshness[JobPlan], is_base=True):
 
     def _catch_up(self) -> None:
         """A subclass's `run`, or a task that it yielded, may have changed what the job reads."""
-        is_same = listing.input_key(self.plan, self._input()) == self.listing().result.key
+        found = self._find_listing()
+        is_same = found and found.result.key == listing.input_key(self.plan, self._input())
         if not (is_same and all(task.is_done() for task in self.last_iterations())):
             for task in self.iterations():
                 task.run()
@@ -86,9 +87,8 @@ class Job(Freshness[JobPlan], is_base=True):
     @contextmanager
     def holding_output(self, is_last: bool) -> Iterator[None]:
         plan = self.plan
-        with holding(
-            self.task_id, lambda: plan.out.claim(plan.job, plan.names, plan.is_sample), is_last
-        ):
+        holder = f"{self.task_id} {plan.out.root}"  # A subclass's `run` may set another `out`.
+        with holding(holder, lambda: plan.out.claim(plan.job, plan.names, plan.is_sample), is_last):
             if (found := plan.workspace.root.stat()) and found.is_link:
                 raise in_the_way(plan.workspace.root)
             finish_swap(plan.out)  # if a crash cut one short

@@ -451,7 +451,13 @@ def test_an_index_takes_the_job_that_is_before_it_in_the_build():
     assert Index(out="out").complete()
 
 
-def test_no_other_run_gets_in_between_two_iterations():
+class Extended(TFIDF):
+    def run(self):
+        super().run()
+
+
+@pytest.mark.parametrize("kind", [TFIDF, Extended, YieldingFirst])
+def test_no_other_run_gets_in_between_two_iterations(kind):
     codes = []
 
     def interrupt(_):
@@ -459,7 +465,7 @@ def test_no_other_run_gets_in_between_two_iterations():
 
     Scores.event_handler(luigi.Event.SUCCESS)(interrupt)
     try:
-        run(TFIDF(corpus="in", out="out"))
+        run(kind(corpus="in", out="out"))
     finally:
         Scores.remove_event_handler(luigi.Event.SUCCESS, interrupt)
     interrupt(None)
@@ -499,3 +505,18 @@ def test_a_build_that_fails_before_publishing_leaves_no_lock():
     with pytest.raises(ValueError):
         build(Waiting(corpus="in", out="out"))
     assert build(TFIDF(corpus="in", out="out"))[-1] == "TFIDF"
+
+
+@WORKERS
+@pytest.mark.parametrize("option", ["corpus", "out", "work_dir"])
+def test_a_subclass_may_set_a_path_before_it_publishes(option, workers):
+    class Redirects(TFIDF):
+        def run(self):
+            setattr(self, option, "other")
+            super().run()
+
+    Write("other/new.txt").run()
+    run(Redirects(corpus="in", out="out"), workers=workers)
+    out = "other" if option == "out" else "out"
+    assert docs(out) == ["new.txt" if option == "corpus" else "old.txt"]
+    assert Path(out, "_pipeline/lock").exists()
