@@ -77,6 +77,7 @@ class Task(luigi.Task):  # type: ignore[misc]
 
     def complete(self) -> bool:
         with suppress(PipelineError), explained(), one_call():
+            build_memory().setdefault("named", self.task_id)  # before it asks any other
             is_done = self.is_done()
             return self._announce(is_done) if command.is_running() else is_done
         return False
@@ -86,7 +87,7 @@ class Task(luigi.Task):  # type: ignore[misc]
         asked = once(build_memory(), "asked", set[str])
         if self.task_id not in asked and self.dry_run and not is_done:
             self.say(self.describe_work())
-        elif is_done and not asked:  # The first to be asked is the task that was named.
+        elif self.task_id not in asked and is_done and build_memory()["named"] == self.task_id:
             self.say(self.describe_no_work())
         asked.add(self.task_id)
         return is_done or bool(self.dry_run)

@@ -6,7 +6,6 @@ Worker, which is on the stack of every call to a task, in forked processes too.
 """
 
 import inspect
-from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -43,9 +42,9 @@ def at_end_of_build(finish: Callable[[], object]) -> None:
 
 
 @contextmanager
-def one_call() -> Iterator[None]:
+def one_call(is_apart: bool = False) -> Iterator[None]:
     """The span of one `complete` or `run`, in which settings are read once."""
-    token = _call.set(call_memory())
+    token = _call.set({} if is_apart else call_memory())
     try:
         yield
     finally:
@@ -58,22 +57,7 @@ def call_memory() -> Memory:
 
 def build_memory() -> Memory:
     """Outside a build, it lasts for one call."""
-    memory = _builds.setdefault(worker, {}) if (worker := current_worker()) else call_memory()
-    return ChainMap(call_memory(), memory) if askers() else memory
-
-
-@contextmanager
-def asking(kind: type) -> Iterator[None]:
-    """While a job asks what it requires. Those may look less far, so the build keeps none of it."""
-    token = _call.set({"askers": (*askers(), kind)})
-    try:
-        yield
-    finally:
-        _call.reset(token)
-
-
-def askers() -> tuple[type, ...]:
-    return tuple(call_memory().get("askers", ()))
+    return _builds.setdefault(worker, {}) if (worker := current_worker()) else call_memory()
 
 
 def once(memory: Memory, key: Hashable, find: Callable[[], Value]) -> Value:

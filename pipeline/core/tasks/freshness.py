@@ -1,10 +1,13 @@
 """A job's input, and whether its listing and its results are still those of that input."""
 
+import datetime
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
+
+import luigi
 
 from pipeline.core.keys import digest, key_of
 from pipeline.core.storage.file_list import FileList, Input, MissingInputError
@@ -15,18 +18,17 @@ from pipeline.core.tasks import listing
 from pipeline.core.tasks.base import Task
 from pipeline.core.tasks.builds import (
     Memory,
-    askers,
-    asking,
     build_memory,
     call_memory,
     is_fresh,
     is_remade,
     once,
+    one_call,
 )
 from pipeline.core.tasks.listing import Listed, Listing
 from pipeline.core.tasks.plan import Plan
 from pipeline.core.tasks.references import tasks_in
-from pipeline.errors import InputError, StorageError
+from pipeline.errors import InputError, PipelineError, StorageError, explained
 
 JobPlan = TypeVar("JobPlan", bound=Plan)
 Kind = TypeVar("Kind")
@@ -78,9 +80,48 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
 
     def upstream(self) -> list[Any]:
         """The tasks that must be done before the input is listed."""
+        return self._without_past_nights(self._all_upstream())
+
+    def _all_upstream(self) -> list[Any]:
         added = build_memory().get(("upstream", self.task_id), [])
         named = tasks_in([getattr(self, self.input_option), self.requires(), added])
         return [task for task in dict.fromkeys(named) if getattr(task, "owner", None) is not self]
+
+    def _requires(self) -> list[Any]:
+        return self._without_past_nights(super()._requires())
+
+    def _without_past_nights(self, tasks: list[Any]) -> list[Any]:
+        """A chain of nights has no end, and retention removes its start. So results cut it."""
+        with suppress(PipelineError), explained(), one_call():
+            if tasks and self._day() and self._has_own_results():
+                return [kept for task in tasks for kept in self._still_needed(task)]
+        return tasks
+
+    def _still_needed(self, task: Any) -> list[Any]:
+        if isinstance(task, Freshness):
+            return [] if self._is_past_night(task) else [task]
+        required = tasks_in(task.requires())
+        if isinstance(task, luigi.WrapperTask):
+            kept = self._without_past_nights(required)
+            return [task] if kept == required else kept
+        # An Index follows its job. A user's task stays for as long as it can still be run.
+        nights = [night for night in required if self._is_past_night(night)]
+        is_cut = any(isinstance(task, Task) or not n.plan.out.last_stats() for n in nights)
+        return [] if is_cut else [task]
+
+    def _is_past_night(self, task: Any) -> bool:
+        return isinstance(task, Freshness) and "" < task._day() < self._day()
+
+    def _day(self) -> str:
+        """Its `date`, or else any date among a subclass's parameters. Empty if it has none."""
+        values = [self.date, *self.param_kwargs.values()]
+        return next((str(value) for value in values if isinstance(value, datetime.date)), "")
+
+    def _has_own_results(self) -> bool:
+        """Sound or not, but this night's, where several nights take turns in one folder."""
+        if origin := listing.origin_of(self.plan):
+            return origin.day == self._day()
+        return self._is_dated() and self.plan.out.last_stats() is not None
 
     def files(self) -> FileList:
         return self._input().files
@@ -159,11 +200,8 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
         return has_none or listing.was_required(self.plan, self._pending_upstream())
 
     def _pending_upstream(self) -> list[Any]:
-        """A chain of nights has no end, and retention removes its start. So it is not followed."""
         upstream = self.upstream()
-        if type(self) in askers() and listing.was_required(self.plan, upstream):
-            return []
-        with asking(type(self)):
+        with one_call(is_apart=True):
             return [task for task in upstream if not task.complete()]
 
     def _current_input(self) -> str | None:

@@ -46,7 +46,7 @@ class Job(Freshness[JobPlan], is_base=True):
         with self.holding_output(is_last=True):
             summary = self.describe_no_work() if self.is_published() else self._publish()
             run = self._run_key(self.listing().result.key)
-            listing.keep_upstream(plan, run, self.upstream())
+            listing.keep_origin(plan, run, self._day(), self._all_upstream())
             manifests = {task.output().name for task in self.iterations()}
             plan.workspace.keep_only({listing.listing_name(plan), *manifests})
             plan.out.settle(f"{key_of(*plan.chosen)} {uuid.uuid4().hex}")

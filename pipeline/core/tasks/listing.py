@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from posixpath import relpath
 from typing import Any
 
 from pipeline.core.keys import Settings, digest
@@ -110,18 +111,37 @@ def _time_of(file: InputFile) -> int:
     return file.version.changed or file.version.modified
 
 
-def keep_upstream(plan: Plan, run: str, tasks: list[Any]) -> None:
+@dataclass(frozen=True)
+class Origin:
+    """What stats.json does not say of a run. It shows nothing of the input."""
+
+    day: str
+    place: str
+    upstream: list[str]
+
+
+def keep_origin(plan: Plan, run: str, day: str, tasks: list[Any]) -> None:
+    origin = Origin(day, _place(plan), [digest(task.task_id) for task in tasks])
     folder = Workspace(plan.out.of_run("", run), EVERYONE)
-    folder.save("upstream", Manifest({}, [digest(task.task_id) for task in tasks]))
+    folder.save("upstream", Manifest({}, origin))
     folder.clear_scratch()
+
+
+def origin_of(plan: Plan) -> Origin | None:
+    stats = plan.out.last_stats()
+    found = stats and Workspace(plan.out.of_run("", stats["run"])).load("upstream", Origin)
+    return found.result if found else None
+
+
+def _place(plan: Plan) -> str:
+    """The way from the results to the input, which a move of the whole project keeps."""
+    return digest([relpath(f"/{source}", f"/{plan.out.root}") for source in plan.sources])
 
 
 def was_required(plan: Plan, tasks: list[Any]) -> bool:
     """Whether these tasks had all run before the results were made, as far as is known."""
-    if not (stats := plan.out.stats()):
-        return False
-    record = Workspace(plan.out.of_run("", stats["run"])).load("upstream", set[str])
-    return record is None or all(digest(task.task_id) in record.result for task in tasks)
+    origin = origin_of(plan)
+    return origin is None or {digest(task.task_id) for task in tasks} <= set(origin.upstream)
 
 
 def describe_changes(plan: Plan, files: FileList) -> str:

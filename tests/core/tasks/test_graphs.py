@@ -379,7 +379,8 @@ def test_a_chain_of_nights_goes_on_when_its_start_has_been_removed():
     assert Published(str(night(4).date)).stats["requests"] == 1
     assert not Path(str(DAY)).exists()
     Path(f"{night(3).date}.log").write_text(line("/other"))
-    assert not night(4).complete()
+    assert night(4).complete()
+    assert not night(3).complete()
 
 
 def test_a_target_as_the_previous_routes():
@@ -520,3 +521,26 @@ def test_a_subclass_may_set_a_path_before_it_publishes(option, workers):
     out = "other" if option == "out" else "out"
     assert docs(out) == ["new.txt" if option == "corpus" else "old.txt"]
     assert Path(out, "_pipeline/lock").exists()
+
+
+class Sync(luigi.Task):
+    def complete(self):
+        return all(Path("in", file.name).exists() for file in Path().glob("src/*"))
+
+    def run(self):
+        shutil.copytree("src", "in", dirs_exist_ok=True)
+
+
+@WORKERS
+@pytest.mark.parametrize("ending", ["", "/{date}"])
+def test_jobs_of_one_class_are_no_chain_of_nights(ending, workers):
+    class Layer(TFIDF):
+        def requires(self):
+            level = int(self.out[0])
+            return self.clone(out=f"{level - 1}{ending}") if level else Sync()
+
+    for name in ("a", "b"):
+        Write(f"src/{name}").run()
+        run(Layer(DAY, corpus="in", out=f"2{ending}"), workers=workers)
+    for level in range(3):
+        assert docs(f"{level}{ending}".format(date=DAY)) == ["a", "b", "old.txt"]
