@@ -119,19 +119,32 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
 
     def _has_own_results(self) -> bool:
         """Sound or not, but this night's, where several nights take turns in one folder."""
-        if origin := listing.origin_of(self.plan):
+        if (origin := listing.origin_of(self.plan)) and origin.day:
             return origin.day == self._day()
         return self._is_dated() and self.plan.out.last_stats() is not None
 
     def files(self) -> FileList:
         return self._input().files
 
-    def fix_input(self) -> None:
-        if not self.plan.force and self._is_finished_night() and not self._has_intact_results():
+    def check_input(self) -> None:
+        """A night's scores may be all that is left of its input, so only --force drops any."""
+        plan = self.plan
+        if plan.force or not self._is_night_with_results():
+            return
+        if listing.has_all_input(plan, self.files()):
+            return
+        if not self._has_intact_results():
             raise InputError(
-                f"the results in {self.plan.out.root} are damaged, and some of their input is "
+                f"the results in {plan.out.root} are damaged, and some of their input is "
                 "gone. Restore either, or give --force to score what is left."
             )
+        raise InputError(
+            f"the results in {plan.out.root} were made from files that cannot all be found in "
+            f"{plan.shown_input}. Restore those, or give --force to score what is there now."
+        )
+
+    def fix_input(self) -> None:
+        self.check_input()
         call_memory()["listing", id(self)] = listing.save_listing(self.plan, self._input())
 
     def _input(self) -> Input:
@@ -186,9 +199,12 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
     def _is_dated(self) -> bool:
         return "{date" in str(self.out)
 
+    def _is_night_with_results(self) -> bool:
+        return self._is_dated() and self._has_own_results()
+
     def _is_finished_night(self) -> bool:
         """Retention may remove a night's input, and that is no reason to score it again."""
-        if not self._is_dated():
+        if not self._is_night_with_results():
             return False
         try:
             present: Iterable[InputFile] = self.files()

@@ -105,8 +105,11 @@ class Job(Freshness[JobPlan], is_base=True):
     def describe_work(self, *tasks: Any) -> str:
         pending = [task for task in tasks or [*self.iterations(), self] if not task.is_done()]
         names = ", ".join(task.task_family for task in [*self._pending_upstream(), *pending])
+        self.plan.out.check_private()
+        self.plan.out.check_owner(self.plan.job, self.plan.names, self.plan.is_sample)
         if self._pending_upstream():
             return f"Would run {names}"
+        self.check_input()
         return f"Would run {names}\n{listing.describe_changes(self.plan, self.files())}"
 
     @classmethod

@@ -4,8 +4,10 @@ The first iteration makes it, once the tasks that the job requires are done.
 """
 
 import json
+import re
 import shutil
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,12 +18,15 @@ from typing import Any
 from pipeline.core.keys import Settings, digest
 from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.file_list import RESULT, FileList, Input, LeftOut
-from pipeline.core.storage.input_file import InputFile
+from pipeline.core.storage.input_file import COMPRESSIONS, InputFile
 from pipeline.core.storage.readers import EVERYONE, Readers
 from pipeline.core.storage.seals import Files, checksum
 from pipeline.core.storage.stats import Stats
 from pipeline.core.storage.workspace import Manifest, Workspace
 from pipeline.core.tasks.plan import Plan
+
+_Copied = tuple[str, str, str]
+_COMPRESSED = re.compile(rf"\.({'|'.join(COMPRESSIONS)})$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,17 +88,11 @@ def has_only_lost_input(plan: Plan, present: Iterable[InputFile]) -> bool:
 
     It goes by stats.json, and so holds for the results of any release.
     """
-    stats = plan.out.stats()
-    if not (stats and stats["job"] == plan.job):
+    stats = plan.out.last_stats()
+    if not (stats and stats["job"] == plan.job and _has_same_settings(plan, stats)):
         return False
-    stored, changed = stats.get("settings", {}), set[str]()
-    changed.update(*(each.changed() for each in plan.chosen if isinstance(each, Settings)))
-    agrees = all(
-        stored[name] == value if name in stored else name not in changed
-        for name, value in json.loads(encode(plan.settings)).items()
-    )
-    if not (agrees and (keys := {file.key for file in present})):
-        return agrees
+    if not (keys := {file.key for file in present}):
+        return True
     if (published := _published_keys(plan)) or "input" not in stats:
         return set(map(_as_copied, published)) > set(map(_as_copied, keys))
     # With the list lost or damaged, any file that is new or changed still shows by its time.
@@ -101,7 +100,37 @@ def has_only_lost_input(plan: Plan, present: Iterable[InputFile]) -> bool:
     return bool(is_older and len(keys) < stats["input"]["files"])
 
 
-def _as_copied(key: str) -> tuple[str, str, str]:
+def _has_same_settings(plan: Plan, stats: Stats) -> bool:
+    stored, changed = stats.get("settings", {}), set[str]()
+    changed.update(*(each.changed() for each in plan.chosen if isinstance(each, Settings)))
+    is_in_place = (origin := origin_of(plan)) and origin.place == _place(plan)
+    return all(
+        stored[name] == value if name in stored else name not in changed
+        for name, value in json.loads(encode(plan.settings)).items()
+        if not (is_in_place and value == plan.shown_input)
+    )
+
+
+def has_all_input(plan: Plan, present: FileList) -> bool:
+    """Whether every file behind the results is known to be there, if only in a later version."""
+    if not (stats := plan.out.last_stats()) or stats.get("sample"):
+        return True
+    if published := _published_keys(plan):
+        before, now = set(map(_as_copied, published)), {_as_copied(file.key) for file in present}
+        return _unmatched(before, now) <= _unmatched(now, before)  # which were only renamed
+    if "input" not in stats:
+        return False
+    times = (min(file.version.modified, _time_of(file)) for file in present)
+    return bool(sum(time <= stats["input"]["latest"] for time in times) >= stats["input"]["files"])
+
+
+def _unmatched(files: set[_Copied], others: set[_Copied]) -> Counter[tuple[str, str]]:
+    """The sizes and times of those that have no namesake, compressed or not."""
+    names = {_COMPRESSED.sub("", name) for _, _, name in others}
+    return Counter(file[:2] for file in files if _COMPRESSED.sub("", file[2]) not in names)
+
+
+def _as_copied(key: str) -> _Copied:
     """What a file's key keeps through a chmod, or a move to another disk."""
     size, modified, _, _, name = key.split(" ", 4)
     return size, modified, name
@@ -156,7 +185,7 @@ def describe_changes(plan: Plan, files: FileList) -> str:
 
 def _published_keys(plan: Plan) -> set[str]:
     with suppress(FileNotFoundError, ValueError):
-        if stats := plan.out.stats():
+        if stats := plan.out.last_stats():
             record = plan.out.of_run("inputs", stats["run"]).read_bytes()
             if "input" not in stats or stats["input"]["checksum"] == checksum(record):
                 return decode(record, tuple[str, set[str]])[1]

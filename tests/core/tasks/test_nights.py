@@ -1,6 +1,8 @@
 """Retention removes old input and old nights, and no finished night suffers for it."""
 
 import datetime
+import gzip
+import os
 import shutil
 from pathlib import Path
 
@@ -8,9 +10,11 @@ import luigi
 import pytest
 
 from pipeline import TFIDF, Index
+from pipeline.errors import InputError, UsageError
 from tests.support.jobs import Published, build
 
 DAYS = [datetime.date(2027, 1, 1) + datetime.timedelta(number) for number in range(6)]
+IN, OUT = Path(f"in/{DAYS[0]}"), Path(f"out/{DAYS[0]}")
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +30,116 @@ def project(tmp_path, monkeypatch):
 
 def documents(day=DAYS[0]):
     return Published(f"out/{day}").stats["documents"]
+
+
+def first(**options):
+    return TFIDF(DAYS[0], **{"corpus": "in/{date}", "out": "out/{date}", **options})
+
+
+def scores():
+    return {file: file.read_bytes() for file in OUT.glob("scores/*")}
+
+
+CHANGES = {
+    "no stats.json": lambda: (OUT / "stats.json").unlink(),
+    "half a stats.json": lambda: os.truncate(OUT / "stats.json", 99),
+    "no _pipeline": lambda: shutil.rmtree(OUT / "_pipeline"),
+    "a new mode": lambda: (IN / "b.txt").chmod(0o640),
+    "a new time": lambda: os.utime(IN / "b.txt"),
+    "a late file": lambda: (IN / "late.txt").write_text("late"),
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "options"),
+    [
+        (["no stats.json"], {}),
+        (["half a stats.json"], {}),
+        (["no _pipeline", "a new mode"], {}),
+        (["no _pipeline", "a late file"], {}),
+        (["a new time"], {}),
+        (["a late file"], {}),
+        ([], {"preset": "bm25"}),
+        ([], {"corpus": "in/{date}/b*"}),
+    ],
+    ids=str,
+)
+def test_only_force_scores_a_night_without_some_of_its_input(changes, options):
+    build(first())
+    before = scores()
+    (IN / "a.txt").unlink()
+    for change in changes:
+        CHANGES[change]()
+    for is_dry in (True, False, False):
+        with pytest.raises(InputError, match="--force"):
+            build(first(dry_run=is_dry, **options))
+    assert scores() == before
+    build(first(force=True, **options))
+    assert scores() != before
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [["no stats.json"], ["a new time"], ["no _pipeline", "a new mode", "a late file"]],
+    ids=str,
+)
+def test_a_night_with_all_its_input_runs_again(changes):
+    build(first())
+    for change in changes:
+        CHANGES[change]()
+    assert build(first())
+    assert documents() == len(list(IN.iterdir()))
+
+
+def test_a_file_that_is_renamed_or_compressed_is_not_lost():
+    build(first())
+    (IN / "a.txt").rename(IN / "z.txt")
+    (IN / "b.txt.gz").write_bytes(gzip.compress((IN / "b.txt").read_bytes()))
+    (IN / "b.txt").unlink()
+    assert build(first())
+    assert documents() == 3
+
+
+@pytest.mark.parametrize("removed", ["a.txt", "*"])
+def test_a_night_stays_finished_when_the_project_is_moved(tmp_path, monkeypatch, removed):
+    build(first())
+    for file in IN.glob(removed):
+        file.unlink()
+    monkeypatch.chdir(Path.cwd().rename(tmp_path / "moved"))
+    assert build(first()) == []
+    with pytest.raises(InputError, match="does not exist"):
+        build(first(corpus="mistyped/{date}"))
+    assert documents() == 3
+
+
+def test_a_night_that_was_scored_by_its_plain_paths_stays_finished():
+    build(TFIDF(corpus=IN, out=OUT))
+    (IN / "a.txt").unlink()
+    assert build(first()) == []
+
+
+def test_a_night_is_finished_again_once_its_stats_json_is_restored():
+    build(first())
+    (IN / "a.txt").unlink()
+    (OUT / "stats.json").unlink()
+    with pytest.raises(InputError, match="Restore"):
+        build(first())
+    shutil.copy(OUT / "_pipeline/stats", OUT / "stats.json")
+    assert build(first()) == []
+
+
+def test_nights_may_take_turns_in_a_folder():
+    Path(f"in/{DAYS[1]}/a.txt").unlink()
+    for day in DAYS[:2]:
+        build(TFIDF(day, corpus="in/{date}", out="out/{date:%Y}"))
+    assert documents("2027") == 2
+
+
+def test_a_dry_run_refuses_what_is_in_the_way():
+    OUT.mkdir(parents=True)
+    (OUT / "report.html").write_text("mine")
+    with pytest.raises(UsageError, match="was not written by this job"):
+        build(first(dry_run=True))
 
 
 class Link(TFIDF):
