@@ -58,6 +58,19 @@ class Races:
         for kind in ("csv", "tsv", "jsonl", "parquet", "txt.gz", "txt.zst"):
             self._show_share(f"english.{kind}", self._tfidf(f"english.{kind}"), plain, "plain text")
 
+    def documents(self):
+        self._show("html", self._tfidf("html"), self._peers("html", "selectolax"))
+        self._show("html10", self._tfidf("html10", repeats=1))
+
+    def groups(self):
+        for name, repeats in (("reviews.csv", None), ("reviews10.csv", 1)):
+            self._show(name, ungrouped := self._tfidf(name, repeats=repeats))
+            for key in ("created:month", "shop", "product"):
+                cost = self._tfidf(name, "--group-by", key, repeats=repeats)
+                self._show_share(f"{name} --group-by {key}", cost, ungrouped, "the ungrouped run")
+                if key == "shop" and repeats is None:
+                    self._show("The same", cost, self._peers(name, "pandas", options=[key]))
+
     def options(self):
         plain = self._tfidf("english.txt")
         for options in (

@@ -5,9 +5,11 @@ import json
 import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +18,7 @@ import pyarrow.parquet as pq
 HERE = Path(__file__).parent
 LANGUAGES = ["ru", "ja", "zh-cn", "el", "de", "ko", "hi", "vi", "km"]
 MULTILINGUAL = ["debian-handbook", *(f"libreoffice-help-{language}" for language in LANGUAGES)]
+HTML = ["python3.11-doc", "postgresql-doc-15", "debian-handbook"]
 OTHER_ENGLISH = ["postgresql-doc-15", "openjdk-17-doc", "git-doc", "dict-jargon", "dict-devil"]
 
 
@@ -72,6 +75,37 @@ class Inputs:
 
     def make_files(self, path):
         write_files(path, islice(self.lines("english.txt"), 100_000), lines_each=1)
+
+    def make_html(self, path):
+        """The pages of three manuals, each built by another tool."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            subprocess.run(["apt-get", "download", "-qq", *HTML], cwd=folder, check=True)
+            for package in sorted(Path(folder).glob("*.deb")):
+                subprocess.run(["dpkg", "-x", package, f"{folder}/files"], check=True)
+            path.mkdir()
+            pages = (page for page in Path(folder).rglob("*.html") if not page.is_symlink())
+            for number, page in enumerate(sorted(pages)):
+                page.rename(path / f"{number:06}.html")
+
+    def make_html10(self, path):
+        path.mkdir()
+        for copy, page in product(range(10), self["html"].iterdir()):
+            (path / f"{copy}-{page.name}").hardlink_to(page)
+
+    def make_reviews(self, path, times=2):
+        """Short texts. Each is in one of 12 months, 1,000 shops and 100,000 products, at random."""
+        random = Random(0)
+        with path.open("w", encoding="utf-8", newline="") as out:
+            writer = csv.writer(out)
+            writer.writerow(["created", "shop", "product", "text"])
+            for line in (line for _ in range(times) for line in self.lines("english100.txt")):
+                for start in range(0, len(line), 400):
+                    keys = (random.randint(1, most) for most in (12, 1000, 100_000))
+                    month, *others = keys
+                    writer.writerow([f"2027-{month:02}-15", *others, line[start : start + 400]])
+
+    def make_reviews10(self, path):
+        self.make_reviews(path, times=20)
 
     def make_million(self, path):
         write_files(path, (f"file {number} of a million\n" for number in range(10**6)), 1)

@@ -4,6 +4,8 @@
 
 Run it with a Python that has the named peer. `sklearn` and `polars` compute the same scores.
 `sklearn` also takes a folder of documents, and TfidfVectorizer's options as JSON.
+`selectolax` takes a folder of HTML, and `pandas` a CSV file and the column to group it by. Both
+give their texts to scikit-learn.
 """
 
 import json
@@ -14,9 +16,6 @@ TOKEN = r"\b\w\w+\b"
 
 
 def sklearn(corpus: Path, out: Path, options: str = "{}") -> None:
-    from scipy.sparse import save_npz
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
     def documents():
         if corpus.is_dir():
             yield from (file.read_text("utf-8") for file in sorted(corpus.iterdir()))
@@ -26,9 +25,34 @@ def sklearn(corpus: Path, out: Path, options: str = "{}") -> None:
 
     chosen = json.loads(options)
     chosen["ngram_range"] = tuple(chosen.get("ngram_range", (1, 1)))
-    vectorizer = TfidfVectorizer(**chosen)
-    save_npz(out / "scores.npz", vectorizer.fit_transform(documents()), compressed=False)
+    fit(documents(), out, **chosen)
+
+
+def fit(texts, out: Path, **options) -> None:
+    from scipy.sparse import save_npz
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectorizer = TfidfVectorizer(**options)
+    save_npz(out / "scores.npz", vectorizer.fit_transform(texts), compressed=False)
     (out / "terms.txt").write_text("\n".join(vectorizer.get_feature_names_out()), "utf-8")
+
+
+def selectolax(corpus: Path, out: Path) -> None:
+    from selectolax.lexbor import LexborHTMLParser
+
+    def visible_text(file):
+        page = LexborHTMLParser(file.read_bytes())
+        page.strip_tags(["script", "style"])
+        return page.text(separator=" ")
+
+    fit(map(visible_text, sorted(corpus.rglob("*.html"))), out)
+
+
+def pandas(corpus: Path, out: Path, column: str) -> None:
+    import pandas as pd
+
+    rows = pd.read_csv(corpus, usecols=[column, "text"], keep_default_na=False)
+    fit(rows.groupby(column)["text"].agg(" ".join), out)
 
 
 def polars(corpus: Path, out: Path) -> None:
@@ -84,5 +108,5 @@ def bm25s(corpus: Path, out: Path) -> None:
 if __name__ == "__main__":
     peer, corpus, out = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
     out.mkdir(parents=True, exist_ok=True)
-    peers = {"sklearn": sklearn, "polars": polars, "gensim": gensim, "bm25s": bm25s}
+    peers = {each.__name__: each for each in (sklearn, selectolax, pandas, polars, gensim, bm25s)}
     peers[peer](corpus, out, *sys.argv[4:])

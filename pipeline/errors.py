@@ -85,7 +85,8 @@ def needs_extra(extra: str, path: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise UsageError(
             f"{path} needs the [{extra}] extra ({error.name} is missing). Install it with "
-            f"`pip install '.[{extra}]'`, or leave such files out with --exclude."
+            f"`pip install '.[{extra}]'` (and for a cluster, pack again), or leave such files out "
+            "with --exclude."
         ) from error
 
 

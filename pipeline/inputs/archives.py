@@ -1,12 +1,10 @@
 """The members of zip and tar archives, each as a file of its own."""
 
 import io
-import lzma
 import stat
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -20,7 +18,7 @@ from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.lakes import lake_kind
 from pipeline.inputs.selection import why_not_input
 from pipeline.inputs.spans import Span, spans_between
-from pipeline.inputs.streams import BrokenArchiveError, Stream
+from pipeline.inputs.streams import BrokenArchiveError, Stream, is_damage
 
 MOST_NESTED = 3
 # Text seldom packs to under a twentieth, so an archive past both of these is no corpus.
@@ -29,7 +27,7 @@ _MEMBER_COST = 4096
 _HELD_BYTES = 8 << 20
 _CHUNK_BYTES = 1 << 20
 _ENCRYPTED = 1
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
+_UNREADABLE = (zipfile.BadZipFile, OSError, ValueError, NotImplementedError)
 
 
 class Member(InputFile, frozen=True):
@@ -101,7 +99,9 @@ def members(cursor: Cursor, packed: Iterator[Packed], allowance: Allowance) -> I
                 _held(_chunks(source), name, f"{archive.path}/{path}", inner) as member,
             ):
                 yield member
-    except _DAMAGE as error:
+    except Exception as error:
+        if not is_damage(error):
+            raise
         raise BrokenArchiveError(archive, error) from error
 
 
@@ -132,7 +132,7 @@ def zip_spans(file: InputFile, split_bytes: int, cost_of: Callable[[str, int], i
     cuts, load = [], 0
     # The mapper reports any damage.
     with (
-        suppress(*_DAMAGE, OSError),
+        suppress(*_UNREADABLE),
         open_input(file) as handle,
         zipfile.ZipFile(handle) as archive,
     ):
@@ -147,7 +147,7 @@ def zip_spans(file: InputFile, split_bytes: int, cost_of: Callable[[str, int], i
 def check_zip_size(cursor: Cursor, handle: BinaryIO, most: int, fix: str) -> bool:
     """Rejects a zip-based document that is too large to hold. Its library reports any damage."""
     size = 0
-    with suppress(*_DAMAGE), zipfile.ZipFile(handle) as archive:
+    with suppress(*_UNREADABLE), zipfile.ZipFile(handle) as archive:
         Allowance(cursor.span.file).spend(sum(info.file_size for info in archive.infolist()))
         size = sum(i.file_size for i in archive.infolist() if "/media/" not in i.filename)
     handle.seek(0)

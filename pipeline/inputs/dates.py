@@ -11,7 +11,7 @@ _SPELLINGS = [
     f"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}",
     r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)",
     rf"{_DAY}\.{_MONTH}\.{_YEAR}",  # Wherever dots are used, the day is first.
-    rf"{_WEEKDAY}{_DAY}(?:st|nd|rd|th|\.)?[- ]{_NAME}[-, ]+{_YEAR}",
+    rf"{_WEEKDAY}{_DAY}(?:st|nd|rd|th|\.)?[-/ ]{_NAME}[-/, ]+{_YEAR}",
     rf"{_WEEKDAY}{_NAME} +{_DAY}(?:st|nd|rd|th)?,? (?:[\d:]{{8}} (?:\S+ )?)?{_YEAR}",
 ]
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]

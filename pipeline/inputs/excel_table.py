@@ -15,6 +15,7 @@ from pipeline.inputs.cells import LOOSE
 from pipeline.inputs.columns import Column, Rows, find_columns, prose_among
 from pipeline.inputs.csv_header import HEAD_ROWS, Header, choose_header, possible_headers, wanted_by
 from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.streams import is_damage
 
 # A sheet is held whole.
 _LARGEST = 512 << 20
@@ -46,7 +47,9 @@ def read_workbook(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
                 unread[each.name] = header
     except calamine.PasswordError:
         cursor.leave_out("encrypted", "Save it without a password")
-    except calamine.CalamineError as error:
+    except BaseException as error:
+        if not is_damage(error):
+            raise
         cursor.reject(1, f"not readable as a workbook ({error})", "Save it again")
         return
     if not read and (first := next(filter(None, unread.values()), None)):

@@ -151,7 +151,8 @@ def _may_differ(records: pa.Array, wanted: Column, path: Path) -> Bools:
     """Which records may have the column under a name that comes before the model's."""
     own = ".".join(path).strip().casefold()
     earlier = list(takewhile(lambda name: name.strip().casefold() != own, wanted.names))
-    if not earlier:
-        return np.zeros(len(records), bool)
+    may_be_escaped = not re.fullmatch(r"(?a)[\w .@$-]*", "".join(earlier))
+    if may_be_escaped or not earlier:
+        return np.full(len(records), may_be_escaped)
     names = "|".join(re.escape(name.rpartition(".")[2]) for name in earlier)
     return flags(pc.match_substring_regex(records, rf'(?i)[".]\s*({names})\s*"\s*:'))

@@ -1,6 +1,7 @@
 """A span's bytes: decompressed, in UTF-8, and cut at the ends of lines."""
 
 import codecs
+import errno
 import io
 import lzma
 import re
@@ -33,6 +34,15 @@ class BrokenArchiveError(InputError):
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
         return InputError, (str(self),)
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether a library failed on a file's content, which it may do in any way at all."""
+    if isinstance(error, OSError):
+        return error.errno in (None, errno.EINVAL)  # such as a seek to before the start
+    is_ours = type(error).__module__.startswith("pipeline.")
+    is_failure = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+    return is_failure and not (is_ours or isinstance(error, MemoryError | ImportError))
 
 
 class SpanReader:

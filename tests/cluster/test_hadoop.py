@@ -13,6 +13,7 @@ import psutil
 from pipeline.core.storage.hdfs_client import connect
 from pipeline.core.storage.urls import locate
 from tests.cluster.helpers import QUICK, applications, configure, contents, fill, text, wait_for
+from tests.support.documents import PNG, pdf, record, tarred, word, workbook, zipped
 from tests.support.jobs import BIN, COMMAND, REPOSITORY, command, score
 
 
@@ -95,6 +96,9 @@ def test_a_packed_environment_serves_nodes_without_the_package(hdfs, tmp_path):
     """The corpus and the results are local, so this also uploads and fetches."""
     files = {f"{number} ü.txt": text(number, lines=20) for number in range(40)}
     files |= {"packed.txt.gz": gzip.compress(text(99)), "empty.txt": b"", "bare.txt": b"no end"}
+    pages = {"a.html": "<title>Bees</title>hum", "b.docx": word("wax"), "c.png": PNG}
+    files |= {"paper.pdf": pdf("honey"), "pages.zip": zipped(pages), "a.tgz": tarred(pages, "gz")}
+    files |= {"a.warc": record("http://a.example/", "hive"), "a.xlsx": workbook(a=[["text"], [1]])}
     corpus = fill(locate(tmp_path / "in"), files)
     bare_nodes = f"python-executable = {sys.executable} -S\n"
     arguments = ["TFIDF", "--engine", "hadoop", "--corpus", corpus, "--out", "out"]

@@ -2,13 +2,12 @@
 
 import io
 import re
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 from pipeline.errors import needs_extra
 from pipeline.inputs.cursor import Cursor
-from pipeline.inputs.streams import BrokenArchiveError, Stream
+from pipeline.inputs.streams import BrokenArchiveError, Stream, is_damage
 from pipeline.tfidf.documents.extracts import Extract, NoTextError, UnreadableError, read_whole
 from pipeline.tfidf.documents.html import extract_page
 from pipeline.tfidf.documents.office import extract_pdf
@@ -23,7 +22,6 @@ def read_crawl(cursor: Cursor, _: int) -> Iterator[Whole]:
     file = cursor.span.file
     with needs_extra("documents", file.path):
         from warcio.archiveiterator import WARCIterator
-        from warcio.exceptions import ArchiveLoadFailed
     seen = set()
     try:
         for record in WARCIterator(io.BufferedReader(Stream(cursor.reader))):
@@ -43,7 +41,9 @@ def read_crawl(cursor: Cursor, _: int) -> Iterator[Whole]:
                 yield found.whole(cursor)._replace(id=url, row=cursor.lines)
             elif found:
                 cursor.note_left_out(f"{file.name}/{url}", found)
-    except (ArchiveLoadFailed, EOFError, zlib.error) as error:
+    except Exception as error:
+        if not is_damage(error):
+            raise
         raise BrokenArchiveError(file, str(error)[:60].partition("\n")[0]) from None
 
 

@@ -1,7 +1,5 @@
 """The text and the title of PDF and Word files."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, BinaryIO
@@ -11,6 +9,7 @@ from pipeline.errors import needs_extra
 from pipeline.inputs.archives import check_zip_size
 from pipeline.inputs.cursor import Cursor, NoDocumentError
 from pipeline.inputs.reading import LONGEST_RECORD
+from pipeline.inputs.streams import is_damage
 from pipeline.tfidf.documents.extracts import Extract, NoTextError, UnreadableError, too_long
 
 # PDFium's marks for a hyphen at which a line was broken.
@@ -71,15 +70,9 @@ def extract_word(cursor: Cursor, handle: BinaryIO) -> Extract:
             if rel.reltype.endswith("/core-properties")
         )
         return Extract("\n".join(map(_word_text, roots)), next(titles, None))
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        ValueError,
-        SyntaxError,
-        EOFError,
-        AttributeError,
-    ) as error:
+    except Exception as error:
+        if not is_damage(error):
+            raise
         raise UnreadableError(f"not readable as a Word file ({error})", "Save it again") from None
 
 

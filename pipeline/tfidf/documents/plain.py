@@ -16,7 +16,7 @@ from pipeline.inputs.streams import BrokenArchiveError, line_offsets, whole_line
 from pipeline.tfidf.documents.places import Documents, Found, LongDocument, Places, Whole
 
 TEXT_EXTENSIONS = "txt text md markdown rst log"
-BINARY, BINARY_ADVICE = "a binary file", "Give text, or name its --format and --encoding"
+BINARY, BINARY_ADVICE = "a binary file", "Convert it to text"
 _LINE_END = re.compile(rb"(?s).*\n")
 _SPACE = re.compile(rb"(?s).*[ \t\r]")
 _PUNCTUATION = re.compile('(?s).*(?:[,;!?/|<>(){}"=+-]|，|。|、|\u3000|\u00a0)'.encode())

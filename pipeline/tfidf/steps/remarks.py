@@ -14,7 +14,7 @@ from pipeline.core.storage.workspace import Workspace
 from pipeline.inputs.cursor import Remark
 
 _DECODER = msgspec.json.Decoder(Remark)
-_MOST_NOTES = 200
+_MOST_UNREAD = 100
 
 
 @dataclass
@@ -46,7 +46,8 @@ class Account:
         self.rejected += other.rejected
         self.left_out.include(other.left_out)
         for kind, notes in other.notes.items():
-            self.notes[kind] = sorted({*self.notes.get(kind, []), *notes})[:_MOST_NOTES]
+            most = _MOST_UNREAD if kind == "unread" else None
+            self.notes[kind] = sorted({*self.notes.get(kind, []), *notes})[:most]
         for kind, (count, size, advice) in other.unscored.items():
             before = self.unscored.get(kind, (0, 0, ""))
             self.unscored[kind] = before[0] + count, before[1] + size, before[2] or advice

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from contextlib import suppress
 from importlib.metadata import Distribution, PackageNotFoundError, distribution
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from packaging.requirements import Requirement
 from pipeline.core.storage.location import Location
 from pipeline.errors import PipelineError, UsageError
 
-_DISTRIBUTION = "tfidf-pipeline[hadoop]"
 _PACKAGE = Path(__file__).parents[3]
 # A node's copy is read-only, so whatever is not compiled now, every task would compile again.
 _COMPILE = """
@@ -38,7 +38,13 @@ def pack(archive: Location) -> None:
 
 
 def _dependencies() -> list[Distribution]:
-    root = Requirement(_DISTRIBUTION)
+    """With the readers of documents, if they are installed."""
+    with suppress(UsageError):
+        return _needed_by(Requirement("tfidf-pipeline[hadoop,documents]"))
+    return _needed_by(Requirement("tfidf-pipeline[hadoop]"))
+
+
+def _needed_by(root: Requirement) -> list[Distribution]:
     found: dict[str, Distribution] = {}
     wanted, seen = [root], {root}
     while wanted:
