@@ -86,24 +86,22 @@ class Cursor:
 
     @property
     def text_head(self) -> bytes:
+        if self.reading.encoding == "utf-8":  # for a million small files
+            return self.head.removeprefix(codecs.BOM_UTF8)
         return next(as_utf8([self.head], self.reading.encoding, at_start=True))
-
-    def raw_chunks(self) -> Iterable[bytes]:
-        file, reader = self.span.file, self.reader
-        is_small = not file.compression and file.size < min(HEAD_BYTES, reader.chunk_bytes)
-        if is_small and self.span.end is None and not self.span.start:
-            reader.position = file.size
-            return [self.head]
-        return reader
 
     def chunks(self) -> Iterator[bytes]:
         """The span in UTF-8, not yet checked. Raises NoDocumentError for a skipped binary file."""
         encoding = self.reading.encoding
-        if is_binary(self.text_head):
+        if is_binary(head := self.text_head):
             if self.span.start == 0:
                 self.reject(1, f"not {encoding} text: it has NUL bytes", self.encoding_fix())
             raise NoDocumentError
-        return as_utf8(self.raw_chunks(), encoding, at_start=self.span.start == 0)
+        span, reader = self.span, self.reader
+        is_small = span.file.size < min(HEAD_BYTES, reader.chunk_bytes)
+        if is_small and not (span.start or span.end or span.file.compression):
+            return iter([head])
+        return as_utf8(reader, encoding, at_start=span.start == 0)
 
     def line_chunks(self) -> Iterable[bytes]:
         return with_newlines(self.chunks(), self.text_head)

@@ -9,8 +9,6 @@ from pipeline.core.arrays.strings import flags
 from pipeline.services.logs.names import MILLISECONDS
 
 _TIME = r"^(?P<number>\d*\.?\d+(?:[eE][-+]?\d{1,2})?)(?P<unit>|s|ms|us|ns)$"
-_UNITS = pa.array(list(MILLISECONDS))
-_SCALES = pa.array(list(MILLISECONDS.values()))
 
 
 def read_times(texts: pa.Array) -> tuple[Floats, Floats]:
@@ -34,5 +32,6 @@ def _read_written_times(texts: pa.Array) -> tuple[Floats, Floats]:
     times = pc.extract_regex(stages.flatten(), _TIME)
     numbers = pc.struct_field(times, "number").cast(pa.float64()).to_numpy(zero_copy_only=False)
     scales = np.full(len(texts), np.nan)
-    scales[owners] = _SCALES.take(pc.index_in(pc.struct_field(times, "unit"), _UNITS))
+    units = pc.index_in(pc.struct_field(times, "unit"), pa.array(MILLISECONDS.keys()))
+    scales[owners] = pa.array(MILLISECONDS.values()).take(units)
     return np.bincount(owners, numbers, len(texts)).astype(np.float64), scales

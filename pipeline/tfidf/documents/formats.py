@@ -125,10 +125,11 @@ def identify(cursor: Cursor) -> Format:
     if named and named.advice and not (named.is_text or chosen):
         return named
     _find_compression(cursor)
-    signed = _signed(cursor.head) or _signed(cursor.text_head)
+    head, text = cursor.head, cursor.text_head
+    signed = _signed(head) or (_signed(text) if text != head else None)
     if chosen:  # It is that of an archive's members. A file that is plainly no text stays out.
         found = named if named and not named.is_text else signed
-        is_other = found and found.advice and is_binary(cursor.text_head)
+        is_other = found and found.advice and is_binary(text)
         return (
             found
             if found
@@ -137,7 +138,7 @@ def identify(cursor: Cursor) -> Format:
             )
             else READ[chosen]
         )
-    if signed and (named in (None, TEXT) or (named.is_text and not signed.is_text)):
+    if signed and (named is None or named is TEXT or (named.is_text and not signed.is_text)):
         return signed
     return named or _by_shape(cursor)
 

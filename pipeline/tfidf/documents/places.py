@@ -29,11 +29,9 @@ class Places:
 
     def __getitem__(self, chosen: slice | Bools | Int64s) -> "Places":
         def of(array: pa.Array) -> pa.Array:
-            return (
-                array[chosen]
-                if isinstance(chosen, slice)
-                else array.take(np.arange(len(self))[chosen])
-            )
+            if isinstance(chosen, slice):
+                return array[chosen]
+            return array.filter(chosen) if chosen.dtype == bool else array.take(chosen)
 
         numbers = self.files[chosen], self.rows[chosen], self.lines[chosen]
         kept = {name: of(array) for name, array in self.kept.items()}

@@ -73,6 +73,8 @@ class SumGroups(Step[Source, Summed]):
 
     def map(self, source: Source) -> Iterator[Record]:
         for number, block in enumerate(read_blocks(self.workspace, source)):
+            counts = block.counts.counts.astype(np.int32)  # once, and not for each partition
+            block = replace(block, counts=replace(block.counts, counts=counts))
             keys, weights = self._partitions_of(block.places.ids), _weights(block)
             order = np.argsort(keys, kind="stable")
             for own in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):

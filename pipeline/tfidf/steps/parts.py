@@ -33,7 +33,7 @@ class Block:
     fragment: int | None = None  # which fragment this is of a long document, from 0
 
     def take(self, documents: NDArray[Any]) -> "Block":
-        if np.array_equal(documents, np.arange(len(self.places))):
+        if len(documents) == len(self.places) and (np.diff(documents) == 1).all():
             return self
         return Block(self.counts.take_documents(documents), self.places[documents], self.files)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.core.arrays.dtypes import Bools, Int32s, Int64s
-from pipeline.core.arrays.groups import reduce_runs, run_positions
+from pipeline.core.arrays.groups import reduce_runs
 from pipeline.core.arrays.interner import Interner
 from pipeline.core.arrays.kernel import kernel
 from pipeline.core.arrays.strings import offsets_of
@@ -47,6 +47,32 @@ def _count(
             places[term] = place
             size -= is_new
         offsets[owners[text] + 1] = size
+    return size
+
+
+@kernel
+def _take(
+    numbers: Int32s,
+    counts: Int32s,
+    starts: Int32s,
+    offsets: Int32s,
+    count: int,
+    ranks: Int32s,
+    used: Int32s,
+    new_numbers: Int32s,
+    new_counts: Int32s,
+) -> int:
+    """Copy some documents' postings, and number their terms afresh. Returns how many those are."""
+    size = 0
+    for document in range(count):
+        shift = starts[document] - offsets[document]
+        for posting in range(offsets[document], offsets[document + 1]):
+            term = numbers[posting + shift]
+            is_new = (ranks[term] - 1) >> 63  # a mask
+            used[size] = term
+            size -= is_new
+            ranks[term] += size & is_new
+            new_numbers[posting], new_counts[posting] = ranks[term] - 1, counts[posting + shift]
     return size
 
 
@@ -124,9 +150,15 @@ class Counts:
         return reduce_runs(np.add, self.counts, self.offsets)
 
     def take_documents(self, documents: NDArray[Any]) -> "Counts":
-        postings, offsets = run_positions(self.offsets[documents], self.offsets[documents + 1])
+        starts = self.offsets[documents]
+        offsets = offsets_of(self.offsets[documents + 1] - starts)
+        numbers, counts, used = np.empty((3, offsets[-1] + 1), np.int32)
+        size = _take(
+            self.numbers, self.counts.astype(np.int32, copy=False), starts, offsets, len(starts),
+            np.zeros(len(self.terms), np.int32), used, numbers, counts,
+        )  # fmt: skip
         return Counts.from_postings(
-            self.terms, offsets, self.numbers[postings], self.counts[postings]
+            self.terms.take(used[:size]), offsets, numbers[:-1], counts[:-1]
         )
 
     def keep_terms(self, kept: Bools) -> "Counts":
