@@ -68,12 +68,17 @@ def type_of(cells: pa.Array) -> pa.DataType:
     """The narrowest that holds them all."""
     if cells.type != LOOSE:
         return cells.type
-    if not len(filled := cells.filter(pc.not_equal(cells, ""))):
+    if not len(filled := _trimmed(cells).drop_null()):
         return pa.null()
     fits = (
         k for k, form in _NUMBERS.items() if pc.all(pc.match_substring_regex(filled, form)).as_py()
     )
     return next(fits, pa.string())
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    cells = pc.ascii_trim_whitespace(cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
 
 
 def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
@@ -89,7 +94,7 @@ def cast(cells: pa.Array, kind: pa.DataType) -> pa.Array:
     if kind in (pa.string(), LOOSE):
         return _as_string(cells).cast(kind)
     if cells.type == LOOSE:
-        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        cells = _trimmed(cells)
         return cast(
             pa.nulls(len(cells)) if (own := type_of(cells)) == pa.null() else cells.cast(own), kind
         )

@@ -154,7 +154,8 @@ class Cursor:
             return True
         cause = "a NUL byte" if data[position] == 0 else "bytes that do not decode"
         reason = f"not {self.reading.encoding} text: it has {cause}"
-        self.reject(line + data.count(b"\n", 0, position), reason, self.encoding_fix())
+        fix = "Remove it" if data[position] == 0 else self.encoding_fix()
+        self.reject(line + data.count(b"\n", 0, position), reason, fix)
         return False
 
     def which_are_text(self, data: bytes, offsets: Int32s, lines: Int64s) -> Bools:

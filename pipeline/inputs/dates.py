@@ -27,7 +27,7 @@ def cut_dates(texts: pa.Array, unit: str, order: str | None) -> pa.Array:
     """2027-01-31, 2027-01 or 2027. An empty text stays so, and one that is no date gives null."""
     dates = texts
     if not pc.all(pc.match_substring_regex(texts, _ISO)).as_py():
-        distinct = pc.utf8_trim_whitespace(texts).dictionary_encode()
+        distinct = texts.dictionary_encode()
         dates = _days(distinct.dictionary, unit, order).take(distinct.indices)
     return pc.utf8_slice_codeunits(dates, 0, LENGTHS[unit])
 

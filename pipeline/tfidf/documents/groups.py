@@ -1,10 +1,13 @@
 """The name of the document that `--group-by` puts a row in."""
 
+from functools import partial
+from unicodedata import normalize
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.dtypes import Int64s
-from pipeline.core.arrays.strings import flags
+from pipeline.core.arrays.strings import flags, non_ascii, rewrite
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.dates import LENGTHS, cut_dates, needs_order
 from pipeline.inputs.reading import Reading, names_in
@@ -19,6 +22,18 @@ def grouping(reading: Reading) -> list[tuple[str, str | None]]:
         (name, unit.lower()) if name and unit.lower() in LENGTHS else (text, None)
         for text, name, unit in split
     ]
+
+
+def as_seen(values: pa.Array) -> pa.Array:
+    """Values that differ only in the spaces around them, or in how an accent is stored, are one."""
+    values = pc.utf8_trim_whitespace(values)
+    if not non_ascii(values).any():
+        return values
+    distinct = values.dictionary_encode()
+    spellings = rewrite(
+        distinct.dictionary, non_ascii(distinct.dictionary), partial(normalize, "NFC")
+    )
+    return spellings.take(distinct.indices)
 
 
 def group_names(cursor: Cursor, columns: list[pa.Array], lines: Int64s) -> pa.Array:

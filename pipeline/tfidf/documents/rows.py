@@ -1,5 +1,6 @@
 """Documents from the rows of a table, in any format."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, reduce
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import slices
 from pipeline.core.arrays.strings import flags, offsets_of
 from pipeline.core.storage.input_file import InputFile
@@ -16,7 +18,7 @@ from pipeline.inputs.cells import LOOSE, as_text
 from pipeline.inputs.columns import Column, TableReader, note_columns
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.reading import Reading, names_in
-from pipeline.tfidf.documents.groups import group_names, grouping
+from pipeline.tfidf.documents.groups import as_seen, group_names, grouping
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
 from pipeline.tfidf.documents.plain import in_pieces
 
@@ -60,18 +62,22 @@ def read_table(
         texts, ids = found["text"], next(iter(found["id"]), None)
         is_good = np.ones(len(rows.rows), bool)
         if reading.group_by:
-            ids = group_names(cursor, found["name"], rows.lines)
-            is_good = flags(ids.is_valid())
+            values = list(map(as_seen, found["name"]))
+            ids = group_names(cursor, values, rows.lines)
+            is_good = flags(ids.is_valid()) & _any_filled([*texts, *values])
         elif ids is not None:
             is_good = flags(pc.not_equal(ids, "").fill_null(True))
-            has_text = reduce(np.logical_or, (flags(pc.not_equal(each, "")) for each in texts))
-            for line in rows.lines[~is_good & has_text]:
+            for line in rows.lines[~is_good & _any_filled(texts)]:
                 cursor.reject(line, "the id is empty", "Give the record an id")
         kept = dict(zip(names_in(reading.keep_columns), found["keep"], strict=True))
         places = replace(Places.in_span(cursor, rows.rows, rows.lines, ids), kept=kept)
         if not is_good.all():
             places, texts = places[is_good], [each.filter(is_good) for each in texts]
         yield from _in_portions(cursor, places, texts, longest)
+
+
+def _any_filled(columns: list[pa.Array]) -> Bools:
+    return reduce(operator.or_, (flags(pc.not_equal(cells, "")) for cells in columns))
 
 
 def _given_by_place(cursor: Cursor, wanted: Sequence[Column]) -> dict[Column, str | None]:

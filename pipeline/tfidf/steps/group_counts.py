@@ -95,9 +95,9 @@ class SumGroups(Step[Source, Summed]):
     def reduce(self, partition: int, tables: Iterator[pa.Table]) -> Iterator[Summed]:
         rows = (row for table in tables for row in table.to_batches(1))
         if partition in self.large:
-            blocks = _sum_one(map(from_row, rows), self.block_bytes)
+            blocks = _sum_one(rows, self.block_bytes)
         else:
-            ordered = sorted(rows, key=lambda row: row["place"][0].as_py())
+            ordered = sorted(rows, key=_place)
             blocks = iter([_sum_several(list(map(from_row, ordered)))])
         parts = write_parts(self.workspace, f"{self.folder}/{partition}", blocks, self.block_bytes)
         yield Summed(partition, list(filter(None, parts)))
@@ -135,11 +135,22 @@ def _sum_several(blocks: list[Block]) -> Block:
     return Block(counts, places[np.unique(owners, return_index=True)[1]], blocks[0].files)
 
 
-def _sum_one(blocks: Iterator[Block], block_bytes: int) -> Iterator[Block]:
-    first = next(blocks)
-    fragments = sum_counts((block.counts for block in chain([first], blocks)), block_bytes)
-    for fragment, counts in enumerate(fragments):
-        # The blocks come in any order, and every attempt must write the same bytes.
+def _place(row: pa.RecordBatch) -> list[int]:
+    return list(row["place"][0].as_py())
+
+
+def _sum_one(rows: Iterator[pa.RecordBatch], block_bytes: int) -> Iterator[Block]:
+    """The rows come in any order, and every attempt must write the same bytes."""
+    earliest = next(rows)
+
+    def all_counts() -> Iterator[Counts]:
+        nonlocal earliest
+        for row in chain([earliest], rows):
+            earliest = min(earliest, row, key=_place)
+            yield from_row(row).counts
+
+    for fragment, counts in enumerate(sum_counts(all_counts(), block_bytes)):
+        first = from_row(earliest)
         order = pc.sort_indices(counts.terms).to_numpy()
         ordered = Counts.of_one_document(counts.terms.take(order), counts.counts[order])
         yield Block(ordered, first.places[:1], first.files, fragment)

@@ -154,7 +154,12 @@ def analyser(random):
     chosen = dict(random.sample(sorted(options.items()), random.randrange(3)))
     analysis = Analysis(rule=random.choice(get_args(Rule)), **chosen)
     texts = strings(several(random, TEXTS))
-    assert len(Analyser(analysis).count(texts).lengths()) == len(texts)
+    lengths = (counts := Analyser(analysis).count(texts)).lengths()
+    assert len(lengths) == len(texts)
+    taken = np.array(random.sample(range(len(texts)), len(texts) // 2), np.int64)
+    owners = np.arange(2 * len(taken), dtype=np.int32) % max(len(taken), 1)
+    twice = counts.concatenate([counts.take_documents(taken)] * 2, owners)
+    assert twice.lengths().tolist() == (2 * lengths[taken]).tolist()
 
 
 def interning(random):

@@ -86,12 +86,18 @@ def test_names_and_kept_keys():
             score("in", "out", group_by="a", **options)
 
 
+def test_values_that_look_alike_are_one_group_and_a_total_row_is_none():
+    rows = "id,k,text\n1,café,one\n2, cafe\u0301 ,two\n3,Café,three\nTotal,,\n"
+    result = score(save("in", {"a.csv": rows}), "out", group_by="k")
+    assert words(result) == {"Café": "three", "café": "one two"}
+
+
 def test_no_ngram_spans_two_rows():
     save("in", {"a.csv": "k,text\n1,a b\n1,c d\n"})
     assert [term for _, term in score("in", "out", group_by="k", ngrams=2).counts] == ["a b", "c d"]
 
 
-SPELLINGS = """2027-01-05|2027-01-05T23:30:00-08:00|2027/1/5 10:00| 2027.01.05|20270105
+SPELLINGS = """2027-01-05|2027-01-05T23:30:00-08:00|2027/1/5 10:00|2027.01.05|20270105
 5.1.2027|5 Jan 2027|05-JAN-2027|January 5th, 2027|Tue, 05 Jan 2027 10:00:00 GMT
 Tue Jan 05 10:00:00 +0000 2027
 Tue Jan  5 10:00:00 2027|05/Jan/2027:10:00:00 +0000|1799143200|1799143200000|1799143200.5"""
