@@ -61,6 +61,8 @@ class Races:
     def documents(self):
         self._show("html", self._tfidf("html"), self._peers("html", "selectolax"))
         self._show("html10", self._tfidf("html10", repeats=1))
+        for name in ("pages.zip", "pdf", "reviews.json", "reviews.xlsx"):
+            self._show(name, self._tfidf(name))
 
     def groups(self):
         for name, repeats in (("reviews.csv", None), ("reviews10.csv", 1)):

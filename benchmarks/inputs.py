@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import zipfile
 from itertools import islice, product
 from pathlib import Path
 from random import Random
@@ -19,6 +20,7 @@ HERE = Path(__file__).parent
 LANGUAGES = ["ru", "ja", "zh-cn", "el", "de", "ko", "hi", "vi", "km"]
 MULTILINGUAL = ["debian-handbook", *(f"libreoffice-help-{language}" for language in LANGUAGES)]
 HTML = ["python3.11-doc", "postgresql-doc-15", "debian-handbook"]
+REFERENCES = ["de", "en", "es", "fr", "id", "it", "ja", "pt", "zh-cn", "zh-tw"]
 OTHER_ENGLISH = ["postgresql-doc-15", "openjdk-17-doc", "git-doc", "dict-jargon", "dict-devil"]
 
 
@@ -78,14 +80,26 @@ class Inputs:
 
     def make_html(self, path):
         """The pages of three manuals, each built by another tool."""
+        self._unpack(HTML, "*.html", path)
+
+    def _unpack(self, packages, pattern, path):
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-            subprocess.run(["apt-get", "download", "-qq", *HTML], cwd=folder, check=True)
+            subprocess.run(["apt-get", "download", "-qq", *packages], cwd=folder, check=True)
             for package in sorted(Path(folder).glob("*.deb")):
                 subprocess.run(["dpkg", "-x", package, f"{folder}/files"], check=True)
             path.mkdir()
-            pages = (page for page in Path(folder).rglob("*.html") if not page.is_symlink())
+            pages = (page for page in Path(folder).rglob(pattern) if not page.is_symlink())
             for number, page in enumerate(sorted(pages)):
-                page.rename(path / f"{number:06}.html")
+                page.rename(path / f"{number:06}{page.suffix}")
+
+    def make_pages(self, path):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for page in sorted(self["html"].iterdir()):
+                archive.write(page, page.name)
+
+    def make_pdf(self, path):
+        """The Debian Reference, in ten languages."""
+        self._unpack([f"debian-reference-{code}" for code in REFERENCES], "*.pdf", path)
 
     def make_html10(self, path):
         path.mkdir()
@@ -94,6 +108,8 @@ class Inputs:
 
     def make_reviews(self, path, times=2):
         """Short texts. Each is in one of 12 months, 1,000 shops and 100,000 products, at random."""
+        if path.suffix != ".csv":
+            return convert_table(self["reviews.csv"], path)
         random = Random(0)
         with path.open("w", encoding="utf-8", newline="") as out:
             writer = csv.writer(out)
@@ -166,6 +182,16 @@ def write_files(folder, lines, lines_each):
     lines = iter(lines)
     for number, text in enumerate(iter(lambda: "".join(islice(lines, lines_each)), "")):
         (folder / f"{number:06}.txt").write_text(text, "utf-8")
+
+
+def convert_table(source, path):
+    import pandas as pd
+
+    rows = pd.read_csv(source, keep_default_na=False)
+    if path.suffix == ".json":
+        return rows.to_json(path, orient="records", indent=1)
+    printable = rows[:200_000].replace(r"[\x00-\x1f]|^=", " ", regex=True)
+    return printable.to_excel(path, index=False)
 
 
 def write_table(path, texts):

@@ -112,11 +112,16 @@ def zip_members(cursor: Cursor) -> Iterator[Packed]:
         Allowance(span.file).spend(sum(info.file_size for info in archive.infolist()))
         for info in archive.infolist()[span.start : span.end]:
             if not info.is_dir():
-                yield Packed(
-                    info.filename, info.file_size, partial(archive.open, info), _fault(info)
-                )
+                yield Packed(_name(info), info.file_size, partial(archive.open, info), _fault(info))
             cursor.reader.position += info.compress_size
     check_unchanged(span.file)
+
+
+def _name(info: zipfile.ZipInfo) -> str:
+    """`zip` writes names in UTF-8 without saying so, and `zipfile` then takes them for DOS's."""
+    with suppress(UnicodeError):
+        return info.filename.encode("cp437").decode()
+    return info.filename
 
 
 def _fault(info: zipfile.ZipInfo) -> str | None:

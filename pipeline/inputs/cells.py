@@ -17,7 +17,7 @@ from pipeline.core.arrays.strings import offsets_of
 LOOSE = pa.large_string()
 # A leading zero, or more digits than the type holds, shows a code and not a number.
 _NUMBERS = {
-    pa.int64(): r"^(0|-?[1-9]\d{0,17})$",
+    pa.int64(): r"^(0|-?[1-9]\d*)$",
     pa.float64(): r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d{1,2})?$",
 }
 
@@ -70,10 +70,11 @@ def type_of(cells: pa.Array) -> pa.DataType:
         return cells.type
     if not len(filled := _trimmed(cells).drop_null()):
         return pa.null()
-    fits = (
-        k for k, form in _NUMBERS.items() if pc.all(pc.match_substring_regex(filled, form)).as_py()
-    )
-    return next(fits, pa.string())
+    for kind, form in _NUMBERS.items():
+        if pc.all(pc.match_substring_regex(filled, form)).as_py():
+            with suppress(pa.ArrowInvalid):
+                return filled.cast(kind).type
+    return pa.string()
 
 
 def _trimmed(cells: pa.Array) -> pa.Array:
@@ -84,7 +85,9 @@ def _trimmed(cells: pa.Array) -> pa.Array:
 def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
     schemas = [pa.schema({"": kind}) for kind in dict.fromkeys(kinds)]
     with suppress(pa.ArrowException):
-        return pa.unify_schemas(schemas, promote_options="permissive")[0].type
+        kind = pa.unify_schemas(schemas, promote_options="permissive")[0].type
+        if not (kind == pa.int64() and pa.schema({"": pa.uint64()}) in schemas):
+            return kind
     return pa.string()
 
 
@@ -92,6 +95,10 @@ def cast(cells: pa.Array, kind: pa.DataType) -> pa.Array:
     if cells.type == pa.null():
         return pa.nulls(len(cells), kind)
     if kind in (pa.string(), LOOSE):
+        if cells.type in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(
+            cells.type
+        ):
+            return pa.array([cell and cell.hex() for cell in cells.to_pylist()], kind)
         return _as_string(cells).cast(kind)
     if cells.type == LOOSE:
         cells = _trimmed(cells)

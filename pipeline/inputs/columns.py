@@ -69,9 +69,10 @@ def find_columns(
     if texts and texts.count(None) == len(texts):
         leave_out_table(cursor, wanted, found, "other table" if prose else "left out")
     for column, index in zip(wanted, indices, strict=True):
-        if index is None and column.is_required:
+        if index is None and column.is_required and column.use != "text":
+            units = " A date is cut by :day, :month or :year." * (":" in column.names[0])
             raise InputError(
-                f"{where}: {column.missing_from(found)}. Name one with {column.option}."
+                f"{where}: {column.missing_from(found)}. Name one with {column.option}.{units}"
             )
     if texts:
         note_columns(cursor, wanted, [None if at is None else found[at] for at in indices], prose)
@@ -81,10 +82,10 @@ def find_columns(
 def leave_out_table(
     cursor: Cursor, wanted: Sequence[Column], found: Iterable[str], kind: Kind
 ) -> NoReturn:
-    advice = (
-        f"Its columns are {listed(found) or 'unnamed'}. Name those with text in --text-column, or "
-        "score the file as it stands with --format text"
-    )
+    advice = 'Write each record as an object, such as {"text": "..."}'
+    if names := listed(found):
+        advice = f"Its columns are {names}. Name those with text in --text-column"
+    advice += ", or score the file as it stands with --format text"
     cursor.leave_out(f"a table with no {wanted[0].names[0]!r} column", advice, kind)
 
 

@@ -107,7 +107,15 @@ class Cursor:
         return with_newlines(self.chunks(), self.text_head)
 
     def encoding_fix(self) -> str:
-        return encoding_fix(self.head)
+        """An encoding to try. UTF-16 has a mark, or NULs in every other byte."""
+        likely = "latin-1" if self.reading.encoding == "cp1252" else "cp1252"
+        if self.head.startswith(_UTF16_MARKS):
+            likely = "utf-16"
+        elif self.head.count(0) > len(self.head) // 4:
+            likely = "utf-16-be" if self.head.startswith(b"\0") else "utf-16-le"
+        return (
+            f"Convert it to UTF-8, or name the encoding of all files, such as --encoding {likely}"
+        )
 
     def note(self, kind: Kind, text: str) -> None:
         if (kind, text) not in self._noted:
@@ -171,14 +179,6 @@ class Cursor:
     def take_rows(self, count: int) -> Int64s:
         self.rows += count
         return np.arange(self.rows - count + 1, self.rows + 1)
-
-
-def encoding_fix(head: bytes) -> str:
-    """An encoding to try. UTF-16 has a mark, or NULs in every other byte."""
-    has_nuls = head.count(0) > len(head) // 4
-    unmarked = "utf-16-be" if head.startswith(b"\0") else "utf-16-le"
-    likely = "utf-16" if head.startswith(_UTF16_MARKS) else unmarked if has_nuls else "cp1252"
-    return f"Name the file's encoding, such as --encoding {likely}"
 
 
 def first_fault(data: bytes) -> int | None:

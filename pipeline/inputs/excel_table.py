@@ -37,12 +37,18 @@ def read_workbook(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
             if each.visible != calamine.SheetVisibleEnum.Visible:
                 unread[each.name] = None
                 continue
-            sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
+            sheet = book.get_sheet_by_name(each.name, load_merged_cells=True)
             head = list(islice(rows := sheet.iter_rows() if sheet.height else iter(()), HEAD_ROWS))
             found = list(possible_headers([list(map(_text, row)) for row in head]))
             if is_wanted((header := choose_header(found, is_wanted)).names):
                 read += 1
-                yield from _rows(cursor, wanted, header, chain(head[header.lines :], rows))
+                yield from _rows(
+                    cursor,
+                    wanted,
+                    header,
+                    chain(head[header.lines :], rows),
+                    sheet.merged_cell_ranges or [],
+                )
             elif found:
                 unread[each.name] = header
     except calamine.PasswordError:
@@ -66,16 +72,38 @@ def _find(cursor: Cursor, wanted: Sequence[Column], header: Header) -> list[int 
 
 
 def _rows(
-    cursor: Cursor, wanted: Sequence[Column], header: Header, rows: Iterator[list[Any]]
+    cursor: Cursor,
+    wanted: Sequence[Column],
+    header: Header,
+    rows: Iterator[list[Any]],
+    merged: list[Any],
 ) -> Iterator[Rows]:
     indices = _find(cursor, wanted, header)
-    filled = (each for each in enumerate(rows, header.lines + 1) if any(c != "" for c in each[1]))
+    labels = {at for at, each in zip(indices, wanted, strict=True) if each.use in ("name", "keep")}
+    # A cell that is merged down several rows is the value of each, though its text is there once.
+    above = {
+        (row + 2, at) for (top, at), (end, _) in merged if at in labels for row in range(top, end)
+    }
+    filled = _filled(enumerate(rows, header.lines + 1), labels, above)
     while batch := list(islice(filled, _ROWS)):
         columns = [
             None if index is None else _column([row[index] for _, row in batch], column)
             for column, index in zip(wanted, indices, strict=True)
         ]
         yield Rows(cursor.take_rows(len(batch)), np.array([line for line, _ in batch]), columns)
+
+
+def _filled(
+    rows: Iterator[tuple[int, list[Any]]], columns: set[Any], as_above: set[tuple[int, int]]
+) -> Iterator[tuple[int, list[Any]]]:
+    last: list[Any] = []
+    for line, row in rows:
+        is_filled = any(cell != "" for cell in row)
+        for at in (at for at in columns if last and (line, at) in as_above):
+            row[at] = last[at]
+        last = row
+        if is_filled:
+            yield line, row
 
 
 def _column(cells: list[Any], wanted: Column) -> pa.Array:

@@ -3,17 +3,26 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import pyarrow as pa
 
 from pipeline.inputs.cells import LOOSE
-from pipeline.inputs.columns import Column, find_name, is_prose, listed
-from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.columns import (
+    SAMPLE_ROWS,
+    Column,
+    find_name,
+    is_prose,
+    leave_out_table,
+    listed,
+)
+from pipeline.inputs.cursor import Cursor, Kind
+from pipeline.inputs.streams import HEAD_BYTES
 
 Path = tuple[str, ...]
 
 JSON_FIX = "Write each record as one JSON object"
+JUDGED_BYTES = 4 << 20
 _DEEPEST = 32
 
 
@@ -41,6 +50,27 @@ class Records:
             return any(find(record, column) for column in self.texts)
         return True
 
+    def judge(self, first: Iterator[tuple[int, Any]]) -> None:
+        """Leaves out a file whose first records, which come with their lengths, have no text."""
+        sample, size, has_text = list[Any](), 0, False
+        for length, record in first:
+            sample += [record] * (len(sample) < SAMPLE_ROWS)
+            has_text, size = has_text or self.has_text(record), size + length
+            if size > JUDGED_BYTES or (
+                has_text and (size > HEAD_BYTES or len(sample) == SAMPLE_ROWS)
+            ):
+                break
+        is_whole = size <= JUDGED_BYTES
+        # If the column was named and may yet come, a record that lacks it is a bad one.
+        if sample and not has_text and (is_whole or not self.cursor.reading.text_column):
+            self.leave_out(sample, "other table", is_whole)
+        self.note_unread(sample)
+
+    def leave_out(self, sample: list[Any], kind: Kind, is_whole: bool = True) -> NoReturn:
+        may_have_text = not is_whole or columns_of(sample, only_prose=True)
+        kind = kind if may_have_text else "left out"
+        leave_out_table(self.cursor, self.wanted, columns_of(sample), kind)
+
     def note_unread(self, sample: list[Any]) -> None:
         found = (find(each, column) for each in sample for column in self.wanted)
         with suppress(BadRecordError):
@@ -60,7 +90,7 @@ class Records:
             if each is None and (column in needed or (column.use == "id" and column.is_required)):
                 fix = f"Name one with {column.option}"
                 raise BadRecordError(column.missing_from(columns_of([record])), fix)
-            if each:
+            if each and each[0]:
                 self.cursor.note("read", f"{column.option} {'.'.join(each[0]).strip()}")
             cells.append(each and (each[1] if column.use == "keep" else _text(*each, column)))
         return cells
@@ -74,7 +104,7 @@ class Records:
 
 
 def find(record: object, column: Column) -> tuple[Path, Any] | None:
-    """The keys that lead to a column, and its value."""
+    """The keys that lead to a column, and its value. There are none if a null is in the way."""
     try:
         for name in column.names:
             if found := _find(record, name):
@@ -89,7 +119,7 @@ def find(record: object, column: Column) -> tuple[Path, Any] | None:
 def _find(value: object, name: str) -> tuple[Path, Any] | None:
     if isinstance(value, list):
         inner = [found for item in value if (found := _find(item, name))]
-        return (inner[0][0], [cell for _, cell in inner]) if inner else None
+        return (max(path for path, _ in inner), [cell for _, cell in inner]) if inner else None
     if not isinstance(value, dict):
         return None
     if name in value:
@@ -102,8 +132,10 @@ def _find(value: object, name: str) -> tuple[Path, Any] | None:
             key, rest = keys[at], name[len(outer) + 1 :]
             if not rest:
                 return (key,), value[key]
+            if value[key] in (None, []):
+                return (), None
             if found := _find(value[key], rest):
-                return (key, *found[0]), found[1]
+                return found[0] and (key, *found[0]), found[1]
         outer = outer.rpartition(".")[0]
     return None
 

@@ -15,7 +15,7 @@ from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.strings import flags, joined, pack
 from pipeline.inputs.cells import LOOSE, as_text, concatenate
-from pipeline.inputs.columns import SAMPLE_ROWS, Column, Rows, leave_out_table
+from pipeline.inputs.columns import Column, Rows
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.json_records import (
     DECODER,
@@ -24,16 +24,26 @@ from pipeline.inputs.json_records import (
     Number,
     Path,
     Records,
-    columns_of,
     find,
 )
 from pipeline.inputs.reading import LONGEST_RECORD
-from pipeline.inputs.streams import line_offsets, whole_lines
+from pipeline.inputs.spans import Span
+from pipeline.inputs.streams import (
+    HEAD_BYTES,
+    BrokenArchiveError,
+    SpanReader,
+    as_utf8,
+    line_offsets,
+    whole_lines,
+    with_newlines,
+)
+
+_LONGEST_MODEL = 8 << 10
 
 
 def read_jsonl(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
     reader, chunks = Records(cursor, wanted), cursor.line_chunks()
-    _judge_head(reader)
+    reader.judge(_first_records(cursor))
     for data in cursor.in_line_order(whole_lines(chunks, LONGEST_RECORD)):
         if not isinstance(data, bytes):
             cursor.take_rows(1)
@@ -69,17 +79,16 @@ def read_jsonl(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         yield Rows(rows[good], lines[good], columns)
 
 
-def _judge_head(reader: Records) -> None:
-    """Where the user has named a column, a record that lacks it is a bad one, not a sign."""
-    cursor, sample = reader.cursor, []
-    for line in cursor.text_head.decode(errors="replace").split("\n")[:SAMPLE_ROWS]:
-        with suppress(BadRecordError):
-            sample.append(_decode(line))
-    if sample and not cursor.reading.text_column and not any(map(reader.has_text, sample)):
-        has_prose = columns_of(sample, only_prose=True)
-        kind: Any = "other table" if has_prose else "left out"
-        leave_out_table(cursor, reader.wanted, columns_of(sample), kind)
-    reader.note_unread(sample)
+def _first_records(cursor: Cursor) -> Iterator[tuple[int, Any]]:
+    """Of the file, and not of the span. One that does not parse is left to its span's reader."""
+    chunks = as_utf8(SpanReader(Span(cursor.span.file), HEAD_BYTES), cursor.reading.encoding, True)
+    with suppress(BrokenArchiveError):
+        for data in whole_lines(with_newlines(chunks, cursor.text_head), LONGEST_RECORD):
+            if not isinstance(data, bytes):
+                return
+            for line in data.decode(errors="replace").split("\n"):
+                with suppress(BadRecordError):
+                    yield len(line), _decode(line)
 
 
 def _decode(record: str) -> Any:
@@ -90,13 +99,17 @@ def _decode(record: str) -> Any:
 
 
 def _parse_regular(records: pa.Array, reader: Records) -> tuple[list[pa.Array], Bools]:
-    """The columns of records that are like a short one of them, and which records may not be."""
+    """The columns of records that are like one of them, and which records may not be."""
     nothing = [
         pa.nulls(len(records), pa.null() if each.use == "keep" else pa.string())
         for each in reader.wanted
     ]
-    with suppress(ValueError, TypeError, BadRecordError):
-        model = _decode(records[pc.binary_length(records[:64]).to_numpy().argmin()].as_py())
+    with suppress(ValueError, TypeError, IndexError, BadRecordError):
+        # A longer record has more of the columns, but a very long one is slow to parse.
+        lengths = pc.binary_length(records[:64]).to_numpy()
+        model = _decode(
+            records[np.where(lengths < _LONGEST_MODEL, lengths, -lengths).argmax()].as_py()
+        )
         reader.cells(model)
         found = [find(model, each) for each in reader.wanted]
         types: dict[str, Any] = {}

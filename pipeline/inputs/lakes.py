@@ -13,11 +13,12 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipeline.core.storage.input_file import TableCell
 from pipeline.core.storage.location import Location
 from pipeline.errors import InputError
 
 # A table's current files by URL, each with all the table's columns and its partition's values.
-Snapshot = dict[str, tuple[tuple[str, str | None], ...]]
+Snapshot = dict[str, tuple[TableCell, ...]]
 
 EXPORT = "Export its current rows as Parquet, and score those."
 # By a path in the table's folder that shows it.
@@ -29,6 +30,9 @@ _SIGNS = {
 _SIGN = re.compile(f"(?:.*/)?(?:{'|'.join(f'(?P<{k}>{sign})' for k, sign in _SIGNS.items())})")
 _FOLDERS = {"_delta_log", ".hoodie", ".hoodie_partition_metadata", "metadata"}
 _LOG_FILE = re.compile(r"(\d{20})\.(?:json|(checkpoint)(?:\.\d{10}\.(\d{10}))?\.parquet)")
+# Arrow's names for the types of a partition's values.
+_TYPES = {"long": "int64", "integer": "int32", "short": "int16", "byte": "int8", "boolean": "bool"}
+_TYPES |= {"float": "float", "double": "double", "date": "date32"}
 # These change nothing in how a file is read, or are checked where they are used.
 _KNOWN_FEATURES = {
     *("columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview"),
@@ -56,7 +60,8 @@ def snapshot_above(folder: Location) -> Snapshot | None:
     """Of the table that this folder is a partition of."""
     while "=" in folder.name or folder.name == "data":
         folder = folder.parent
-        if found := snapshot_of(folder, (name for name in _FOLDERS if (folder / name).exists())):
+        names = (name for name in _FOLDERS if (folder / name).exists())
+        if (found := snapshot_of(folder, names)) is not None:
             return found
     return None
 
@@ -71,12 +76,13 @@ def _replay(table: Location) -> Snapshot:
         for action in _actions(table / "_delta_log"):
             latest |= {kind: action[kind] for kind in ("protocol", "metaData") if action.get(kind)}
             if added := action.get("add"):
-                files[_identity(added)] = added["partitionValues"]
+                files[_identity(added)] = dict(added["partitionValues"])
             if removed := action.get("remove"):
                 files.pop(_identity(removed), None)
         features = set(latest["protocol"].get("readerFeatures") or ()) - _KNOWN_FEATURES
         settings = dict(latest["metaData"].get("configuration") or ())
         fields = json.loads(latest["metaData"]["schemaString"])["fields"]
+        types = {field["name"]: _TYPES.get(str(field["type"]), "string") for field in fields}
     except (ValueError, LookupError, TypeError, AttributeError, pa.ArrowException) as error:
         refuse(f"whose log is incomplete, damaged or of a newer kind ({error})")
     if settings.get("delta.columnMapping.mode", "none") != "none":
@@ -87,8 +93,10 @@ def _replay(table: Location) -> Snapshot:
         features.add("files outside its folder")
     if features:
         refuse(f"with {', '.join(sorted(features))}, which cannot be read")
-    columns = dict.fromkeys(field["name"] for field in fields)
-    current = {f"{table}/{path}": (*(columns | dict(p)).items(),) for (path, _), p in files.items()}
+    current = {
+        f"{table}/{path}": tuple((name, partition.get(name), kind) for name, kind in types.items())
+        for (path, _), partition in files.items()
+    }
     for url in (url for url in current if not type(table)(url).exists()):
         refuse(f"that has lost its file {url}", "Copy the table again.")
     return current

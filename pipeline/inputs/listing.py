@@ -117,7 +117,8 @@ class _Lister:
         may_be_output = any(entry.name in (PRIVATE, STATS) for entry in entries)
         results = OutputFolder(folder).own_names() if may_be_output else set()
         is_from_hadoop = any(_HADOOP_PART.match(entry.name) for entry in entries)
-        table = snapshot_of(folder, map(_BY_NAME, entries)) or above.table
+        if (table := snapshot_of(folder, map(_BY_NAME, entries))) is None:
+            table = above.table
 
         def why_not(name: str, entry: Entry) -> str | None:
             is_folder = entry.kind == "folder"
@@ -155,6 +156,8 @@ class _Lister:
     def _is_read_anyway(self, link: Location) -> bool:
         target = link.resolved().url
         if not (self._whole and target.startswith(self._whole)):
+            return False
+        if any(link.name in glob.split("/") for glob in self._selection.include):
             return False
         path = target.removeprefix(self._whole)
         is_hidden = any(map(why_not_input, path.split("/")))

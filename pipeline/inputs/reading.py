@@ -1,6 +1,7 @@
 """The settings that decide what a document is."""
 
 import csv
+import io
 from dataclasses import dataclass
 
 from pipeline.core.keys import Settings
@@ -9,6 +10,7 @@ from pipeline.inputs.selection import Selection
 # A table's record is held whole while it is parsed. Plain text has no such limit.
 LONGEST_RECORD = 64 << 20
 LONGEST_WORD = 16 << 20
+NO_ID = "none"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Reading(Settings):
 
     @property
     def names_columns(self) -> bool:
-        return any((self.text_column, self.id_column, self.keep_columns, self.group_by))
+        has_id = self.id_column not in (None, NO_ID)
+        return any((self.text_column, has_id, self.keep_columns, self.group_by))
 
     @property
     def selection(self) -> Selection:
@@ -38,6 +41,6 @@ class Reading(Settings):
 
 
 def names_in(text: str | None) -> list[str]:
-    """Names between commas. One that holds a comma stands in double quotes."""
-    rows = csv.reader((text or "").splitlines(), skipinitialspace=True)
+    """Names between commas. One that holds a comma or a line break stands in double quotes."""
+    rows = csv.reader(io.StringIO(text or "", newline=""), skipinitialspace=True)
     return list(dict.fromkeys(name for row in rows for name in row if name))

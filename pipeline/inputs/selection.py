@@ -39,25 +39,30 @@ class Selection:
     def why_not(self, path: str, is_folder: bool = False) -> str | None:
         if self.exclude and _any_matches(self.exclude, path):
             return _EXCLUDED
-        if self.include and not (is_folder or _ARCHIVE.fullmatch(path)):
-            return None if _any_matches(self.include, path) else "not matched by --include"
-        return None
+        if not self.include or is_folder:
+            return None
+        # An archive at the top may be the corpus itself. Any other is opened if a glob leads in.
+        is_archive = bool(_ARCHIVE.fullmatch(path))
+        is_wanted = (is_archive and "/" not in path) or _any_matches(self.include, path, is_archive)
+        return None if is_wanted else "not matched by --include"
 
     def why_not_member(self, name: str, inner: str) -> str | None:
-        """A glob may begin at the folder that was named, or inside the archive."""
-        reasons = {self.why_not(name), self.why_not(inner)}
+        """In an archive at the top, a glob may also begin inside it."""
+        reasons = {
+            self.why_not(name),
+            self.why_not(inner if name.partition("/")[2] == inner else name),
+        }
         return _EXCLUDED if _EXCLUDED in reasons else None if None in reasons else reasons.pop()
 
 
-def _any_matches(globs: tuple[str, ...], path: str) -> bool:
+def _any_matches(globs: tuple[str, ...], path: str, or_below: bool = False) -> bool:
+    def begins(names: list[str], pattern: list[str]) -> bool:
+        if not (pattern and names):
+            return or_below or not pattern
+        if pattern[0] == "**":
+            return or_below or any(begins(names[at:], pattern[1:]) for at in range(len(names)))
+        return fnmatchcase(names[0], pattern[0]) and begins(names[1:], pattern[1:])
+
     anchored = (glob if "/" in glob.rstrip("/") else f"**/{glob}" for glob in globs)
     patterns = ([part for part in glob.split("/") if part not in ("", ".")] for glob in anchored)
-    return any(_begins(path.split("/"), pattern) for pattern in patterns)
-
-
-def _begins(names: list[str], pattern: list[str]) -> bool:
-    if not (pattern and names):
-        return not pattern
-    if pattern[0] == "**":
-        return any(_begins(names[skip:], pattern[1:]) for skip in range(len(names)))
-    return fnmatchcase(names[0], pattern[0]) and _begins(names[1:], pattern[1:])
+    return any(begins(path.split("/"), pattern) for pattern in patterns)

@@ -18,11 +18,12 @@ from pipeline.core.storage.input_file import InputFile, check_unchanged, open_in
 from pipeline.errors import InputError
 from pipeline.inputs.spans import Span
 
+UNPACK_FIX = "Copy the file again, or if it is sound, unpack it first"
 HEAD_BYTES = _STEP = 1 << 16
 # Undecodable bytes become a lone surrogate, which the check of each record then finds.
 codecs.register_error("pipeline.mark", lambda error: ("\udcff", error.end))
 _CODECS = re.compile(
-    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<zstd>\x28\xb5\x2f\xfd)"
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<zstd>\(\xb5/\xfd|P\*M\x18)"
     rb"|(?P<xz>\xfd7zXZ\0)|(?P<lz4>\x04\x22\x4d\x18)"
 )
 
@@ -30,7 +31,7 @@ _CODECS = re.compile(
 class BrokenArchiveError(InputError):
     def __init__(self, file: InputFile, cause: object) -> None:
         self.reason = f"the {file.compression or 'archived'} data is cut short or damaged ({cause})"
-        super().__init__(f"{file.path}: {self.reason}. Copy the file again.")
+        super().__init__(f"{file.path}: {self.reason}. {UNPACK_FIX}.")
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
         return InputError, (str(self),)

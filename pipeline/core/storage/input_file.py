@@ -13,6 +13,8 @@ from pipeline.core.storage.urls import locate
 from pipeline.errors import InputError
 
 COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd", "zstd": "zstd", "xz": "xz", "lz4": "lz4"}
+TableCell = tuple[str, str | None, str]  # a column's name, its value as text, and its type
+
 _SAMPLE_BYTES = 4096
 _ONE_READ = 64 << 10
 
@@ -25,7 +27,7 @@ class InputFile(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     excerpt: tuple[int, int] | None = None  # its start and size, if `address` is of uploaded copies
     fingerprint: tuple[int, str] | None = None  # and its samples, if it may grow while it is read
     codec: str | None = None  # where its content belies its name; empty for no compression
-    table_cells: tuple[tuple[str, str | None], ...] = ()  # for columns that it lacks, by its table
+    table_cells: tuple[TableCell, ...] = ()  # for columns that it lacks, by its table
 
     @staticmethod
     def at(url: str, name: str, version: Version) -> "InputFile":

@@ -140,7 +140,8 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
             )
         raise InputError(
             f"the results in {plan.out.root} were made from files that cannot all be found in "
-            f"{plan.shown_input}. Restore those, or give --force to score what is there now."
+            f"{plan.shown_input}, or are now left out. Restore those, or give --force to score "
+            "what is there now."
         )
 
     def fix_input(self) -> None:

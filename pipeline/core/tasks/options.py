@@ -63,7 +63,8 @@ class Option(luigi.Parameter, Generic[Value]):  # type: ignore[misc]
 
     def normalize(self, value: object) -> object:
         try:
-            return None if value is None else self.convert(self.as_text(value))
+            is_none = value is None or (self.may_repeat and value in ([], ()))
+            return None if is_none else self.convert(self.as_text(value))
         except ValueError:
             return self.as_text(value)
 
@@ -115,10 +116,9 @@ class Lines(Option[tuple[str, ...]]):
         return "\n".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
     def convert(self, text: str) -> tuple[str, ...]:
+        if not text.strip():
+            raise ValueError("a value")
         return tuple(filter(None, map(str.strip, text.splitlines())))
-
-    def normalize(self, value: object) -> object:
-        return None if value in ([], ()) else super().normalize(value) or value
 
 
 class Choice(Text):

@@ -7,9 +7,10 @@ from typing import Any
 
 from pipeline.errors import needs_extra
 from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.reading import NO_ID
 from pipeline.inputs.streams import BrokenArchiveError, Stream, is_damage
 from pipeline.tfidf.documents.extracts import Extract, NoTextError, UnreadableError, read_whole
-from pipeline.tfidf.documents.html import extract_page
+from pipeline.tfidf.documents.html import decode_as, extract_page
 from pipeline.tfidf.documents.office import extract_pdf
 from pipeline.tfidf.documents.places import Whole
 
@@ -38,7 +39,8 @@ def read_crawl(cursor: Cursor, _: int) -> Iterator[Whole]:
             if isinstance(found, Extract):
                 seen.add(url)
                 cursor.note("unit", "page")
-                yield found.whole(cursor)._replace(id=url, row=cursor.lines)
+                name = None if cursor.reading.id_column == NO_ID else url
+                yield found.whole(cursor)._replace(id=name, row=cursor.lines)
             elif found:
                 cursor.note_left_out(f"{file.name}/{url}", found)
     except Exception as error:
@@ -57,20 +59,17 @@ def _extract(cursor: Cursor, record: Any) -> Extract | str:
     encoding = cursor.reading.encoding
     if kind not in ("text/html", "application/xhtml+xml", "text/plain", "application/pdf"):
         return "not HTML, plain text or PDF"
-    if http and http.get_header("Content-Encoding", "").lower() not in (
-        "",
-        "identity",
-        "gzip",
-        "deflate",
-        "br",
-    ):
+    from warcio.bufferedreaders import BufferedReader
+
+    packing = http and http.get_header("Content-Encoding", "").lower()
+    if packing and packing not in ("identity", *BufferedReader.get_supported_decompressors()):
         return "a page that cannot be decoded"
     try:
         data = read_whole(record.content_stream())
         if kind == "application/pdf":
             return extract_pdf(cursor, io.BytesIO(data))
         if kind == "text/plain":
-            return Extract(data.decode(charset[1] if charset else encoding), None)
+            return Extract(decode_as(data, charset[1]) if charset else data.decode(encoding), None)
         return extract_page(data, encoding, charset[1] if charset else None)
     except NoTextError as error:
         return error.reason

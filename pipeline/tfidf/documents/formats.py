@@ -34,7 +34,7 @@ class Format:
     read: Callable[[Cursor, int], Iterator[Found]] | None = None
     members: Callable[[Cursor], Iterator[Packed]] | None = None
     advice: str = ""
-    is_text: bool = False  # so it has an encoding, and a binary signature overrules its extension
+    is_text: bool = False  # so it has an encoding
     is_table: bool = False
     needs_seeking: bool = False
     cost: int = 1  # of a byte, against one of plain text
@@ -49,7 +49,7 @@ def _table(
 _ZIP, _OLE = rb"PK\x03\x04", rb"\xd0\xcf\x11\xe0\xa1\xb1"
 _OOXML = _ZIP + rb".{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/).*?"
 _PROLOGUE = rb"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}+"
-_HTML = _PROLOGUE + rb"<(?i:!doctype\s+html|html[\s>]|head>)"
+_HTML = _PROLOGUE + rb"<(?i:!doctype\s+html|html[\s>]|head>|meta\s|title>|body[\s>])"
 _JSON = rb'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:'
 _AS_TEXT = "Convert it to JSON Lines, or score it as it stands with --format text"
 _TO_TABLE = "Convert it to Parquet, JSON Lines or CSV"
@@ -72,7 +72,7 @@ FORMATS = (
            needs_seeking=True, cost=32),
     Format("html", "html htm xhtml shtml", _HTML, partial(read_extract, extract_html),
            is_text=True, cost=2),
-    Format("pdf", "pdf", rb"%PDF-\d", partial(read_extract, extract_pdf),
+    Format("pdf", "pdf", rb"\s*%PDF-\d", partial(read_extract, extract_pdf),
            needs_seeking=True, cost=32),
     Format("docx", "docx docm dotx", _OOXML + rb"word/", partial(read_extract, extract_word),
            needs_seeking=True, cost=32),
@@ -81,11 +81,13 @@ FORMATS = (
     Format("an OpenDocument or EPUB file", "odt epub", _ZIP + rb".{26}mimetype",
            advice="Convert it to HTML, PDF or .docx"),
     Format("zip", "zip", _ZIP + rb"|PK\x05\x06", members=zip_members, needs_seeking=True, cost=8),
-    Format("tar", "tar tgz tbz tbz2 txz tzst", rb".{257}ustar[\0 ]", members=tar_members, cost=4),
-    Format("an old Office file", "msg", _OLE, advice="Save it as .docx, .xlsx or PDF"),
+    Format("tar", "tar tgz tbz tbz2 txz tzst", rb".{257}ustar(?:\0|  \0)",
+           members=tar_members, cost=4),
+    Format("an old Office file", "", _OLE, advice="Save it as .docx, .xlsx or PDF"),
     Format("RTF", "rtf", rb"\{\\rtf\d", advice="Save it as .docx or plain text"),
     Format("PostScript or DjVu", "eps djvu", rb"%!PS|AT&TFORM", advice="Convert it to PDF"),
-    Format("mail in MIME", "eml mbox mht mhtml", advice=_AS_TEXT),
+    Format("mail in MIME", "eml mbox mht mhtml", rb"From \S+ +\w{3} \w{3} [ \d]\d \d\d:",
+           advice=_AS_TEXT),
     Format("a notebook", "ipynb", advice="Export it as Markdown or HTML"),
     Format("an Avro table", "avro", rb"Obj\x01", advice=_TO_TABLE, is_table=True),
     Format("an ORC table", "orc", rb"ORC[\0-\x08\x0e-\x1f]", advice=_TO_TABLE, is_table=True),
@@ -94,7 +96,7 @@ FORMATS = (
     Format("an SQLite database", "sqlite sqlite3", rb"SQLite format 3\0", advice=_TO_TABLE),
     Format("a pickle", "pkl pickle", advice=_TO_TABLE),
     Format("a 7z or RAR archive", "7z rar", rb"7z\xbc\xaf|Rar!\x1a", advice="Unpack it first"),
-    Format("compressed with Snappy, LZO, Brotli or compress", "snappy lzo br z", rb"\x89LZO",
+    Format("compressed with Snappy, LZO or compress", "snappy lzo", rb"\x89LZO|\x1f\x9d",
            advice="Decompress it first"),
     Format("a Git LFS pointer", "", rb"version https://git-lfs\.", advice="Run `git lfs pull`"),
     Format("an image", "png jpg jpeg gif webp svg svgz ico bmp tif tiff heic avif psd",
@@ -105,11 +107,14 @@ FORMATS = (
     XML,
 )  # fmt: skip
 UNKNOWN = Format(BINARY, advice=BINARY_ADVICE)
+_OTHER = Format("not in the format that was named", advice="Leave out --format")
 READ = {each.name: each for each in FORMATS if each.read}
 
 _BY_EXTENSION = {name: each for each in FORMATS for name in each.extensions.split()}
 _SIGNED = [each for each in FORMATS if each.signature]
 _SIGNATURES = re.compile(b"|".join(b"(%b)" % each.signature for each in _SIGNED), re.DOTALL)
+_CONTAINER = re.compile(_ZIP + b"|" + _OLE)
+_HTML_TAGS = b"p div h1 h2 h3 a b center table ul span section main pre".split()
 _TAGS = re.compile(
     rb"\s*<([A-Za-z][\w:.-]*)(?:\s[^<>]*=[^<>]*)?>(?:\s*<[A-Za-z]|.*?</\1>)", re.DOTALL
 )
@@ -119,28 +124,30 @@ _UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|(?:[\t-~]\0){8}|(?:\0[\t-~]){8}")
 
 
 def identify(cursor: Cursor) -> Format:
-    """By --format, or else by the extension and the first bytes. Sets the compression too."""
-    file, chosen = cursor.span.file, cursor.reading.format
-    named = _BY_EXTENSION.get(file.extension)
+    """Sets the file's compression too, where its name is wrong about that."""
+    chosen = READ.get(cursor.reading.format or "")
+    named = _BY_EXTENSION.get(cursor.span.file.extension)
     if named and named.advice and not (named.is_text or chosen):
-        return named
+        return named  # with no need to open it
     _find_compression(cursor)
+    found = _by_name_and_signature(cursor, named)
+    if not chosen:
+        return found or _by_shape(cursor)
+    if found and found.members and (chosen.is_text or found is named):
+        return found  # --format is then that of its members.
+    if found and chosen.is_text and not found.is_text and is_binary(cursor.text_head):
+        return found if found.advice else _OTHER
+    return chosen
+
+
+def _by_name_and_signature(cursor: Cursor, named: Format | None) -> Format | None:
     head, text = cursor.head, cursor.text_head
     signed = _signed(head) or (_signed(text) if text != head else None)
-    if chosen:  # It is that of an archive's members. A file that is plainly no text stays out.
-        found = named if named and not named.is_text else signed
-        is_other = found and found.advice and is_binary(text)
-        return (
-            found
-            if found
-            and (
-                is_other or (found.members and (found is named or chosen not in ("docx", "excel")))
-            )
-            else READ[chosen]
-        )
-    if signed and (named is None or named is TEXT or (named.is_text and not signed.is_text)):
-        return signed
-    return named or _by_shape(cursor)
+    if not (signed and named) or named is TEXT:
+        return signed or named
+    # Many formats are zip or OLE files inside, and one text format may begin like another.
+    are_alike = signed.is_text if named.is_text else _CONTAINER.match(head)
+    return named if are_alike else signed
 
 
 def cost_of(file: InputFile) -> int:
@@ -180,8 +187,8 @@ def _by_shape(cursor: Cursor) -> Format:
         return UNKNOWN
     if cursor.span.file.extension.isalpha():  # such as a program's source, which is text
         return TEXT
-    if _TAGS.match(head):
-        return XML
+    if tag := _TAGS.match(head):
+        return READ["html"] if tag[1].lower() in _HTML_TAGS else XML
     return CSV if _NAMES.match(head) and _has_columns(cursor) else TEXT
 
 

@@ -25,8 +25,11 @@ def grouping(reading: Reading) -> list[tuple[str, str | None]]:
 
 
 def as_seen(values: pa.Array) -> pa.Array:
-    """Values that differ only in the spaces around them, or in how an accent is stored, are one."""
-    values = pc.utf8_trim_whitespace(values)
+    """Values that differ only in the spaces around them, or in how an accent is stored, are one.
+
+    So are 1 and 1.0, since pandas writes the latter in each file where the column has a gap.
+    """
+    values = pc.replace_substring_regex(pc.utf8_trim_whitespace(values), r"^(-?\d+)\.0$", r"\1")
     if not non_ascii(values).any():
         return values
     distinct = values.dictionary_encode()

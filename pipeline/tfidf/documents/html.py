@@ -23,8 +23,10 @@ _INLINE = (
     "ins, kbd, mark, nobr, q, rb, ruby, s, samp, small, strike, sub, time, tspan, tt, u, var, wbr"
 )
 _XML_CHARSET = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
-# XHTML may close these at once. As HTML they would take in the rest of the page.
-_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)\b[^<>]*/>")
+# XHTML may close these at once. As HTML, one that is unseen would take in the rest of the page.
+_SELF_CLOSED = re.compile(
+    rb"<(script|style|title|textarea|iframe|noscript|div|span|p)\b[^<>]*+(?<=/)>"
+)
 
 
 def extract_html(cursor: Cursor, handle: BinaryIO) -> Extract:
@@ -37,7 +39,7 @@ def extract_page(data: bytes, encoding: str, charset: str | None = None) -> Extr
         charset = charset or declared[1].decode()
     if data.find(b"/1999/xhtml", 0, 1024) >= 0:
         data = _SELF_CLOSED.sub(rb"<\1></\1>", data)
-    page = _parse(data, charset)
+    page = _parse(data := data.replace(b"<!-- -->", b""), charset)  # React puts it within words.
     is_declared = page.encoding_confidence == "certain"
     if not (is_declared or (encoding == "utf-8" and is_utf8(data))):
         try:
@@ -46,8 +48,10 @@ def extract_page(data: bytes, encoding: str, charset: str | None = None) -> Extr
             line = error.object.count(b"\n", 0, error.start) + 1
             reason = f"not {encoding} text, and the page declares no character set"
             raise UnreadableError(reason, line=line) from None
-    title = page.select_one("head > title")
+    if page.encoding == "replacement":
+        raise UnreadableError("in a character set that browsers refuse", "Convert it to UTF-8")
     page.remove(_UNSEEN)
+    title = page.select_one("title")
     page.strip_tags(_INLINE)
     if page.root:
         page.root.normalize()
@@ -66,13 +70,18 @@ def _parse(markup: bytes | str, charset: str | None = None) -> "Document":
     return turbohtml.parse(markup, positions=False)
 
 
-def _first_undecodable(data: bytes, charset: str | None) -> int | None:
-    """Its line. The page may itself hold the character that stands for such bytes."""
+def decode_as(data: bytes, charset: str) -> str:
+    """As a browser does, to which ISO-8859-1 is Windows-1252. Raises LookupError."""
     import turbohtml.detect  # noqa: F401 (registers the codecs of the web)
 
+    return data.decode(f"whatwg-{charset}")
+
+
+def _first_undecodable(data: bytes, charset: str | None) -> int | None:
+    """Its line. The page may itself hold the character that stands for such bytes."""
     name = (charset or "").lower()
     if name.startswith("utf-"):
         text = data.decode(name, "pipeline.mark").replace("\ufffd", "").replace("\udcff", "\ufffd")
     else:
-        text = data.decode(f"whatwg-{name}")
+        text = decode_as(data, name)
     return text.count("\n", 0, at) + 1 if (at := text.find("\ufffd")) >= 0 else None

@@ -1,5 +1,6 @@
 """The text and the title of PDF and Word files."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, BinaryIO
@@ -14,6 +15,9 @@ from pipeline.tfidf.documents.extracts import Extract, NoTextError, UnreadableEr
 
 # PDFium's marks for a hyphen at which a line was broken.
 _BREAKS = str.maketrans("", "", "\x02\ufffe")
+_RIGHT_TO_LEFT = re.compile(
+    "[\u0591-\u05f4\u0620-\u065f\u066e-\u06d3\ufb1d-\ufdff\ufe70-\ufefc]{2,}"
+)
 _WORD_PARTS = ("/header", "/footer", "/footnotes", "/endnotes")
 _WORD_MARKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": " ", "ptab": " ", "noBreakHyphen": "-"}
 _OLE = b"\xd0\xcf\x11\xe0"
@@ -38,9 +42,24 @@ def _pages(pdf: Any) -> Iterator[str]:
     size = 0
     for number in range(len(pdf)):
         with closing(pdf[number]) as page, closing(page.get_textpage()) as words:
-            yield (text := words.get_text_range())
+            yield (text := _in_reading_order(words))
         if (size := size + len(text)) > LONGEST_RECORD:
             raise too_long()
+
+
+def _in_reading_order(words: Any) -> str:
+    """PDFium gives some right-to-left words backwards, which their letters' places show."""
+    from pypdfium2.raw import FPDFText_GetCharIndexFromTextIndex as index_of
+
+    def turned(word: re.Match[str]) -> str:
+        first, last = (index_of(words, at) for at in (word.start(), word.end() - 1))
+        if min(first, last) < 0:
+            return word[0]
+        (start, level, _, top), (end, bottom, _, _) = map(words.get_charbox, (first, last))
+        is_backwards = start < end and abs(level - bottom) < end - start + top - level
+        return word[0][::-1] if is_backwards else word[0]
+
+    return _RIGHT_TO_LEFT.sub(turned, words.get_text_range())
 
 
 def extract_word(cursor: Cursor, handle: BinaryIO) -> Extract:
@@ -73,13 +92,23 @@ def extract_word(cursor: Cursor, handle: BinaryIO) -> Extract:
     except Exception as error:
         if not is_damage(error):
             raise
-        raise UnreadableError(f"not readable as a Word file ({error})", "Save it again") from None
+        raise UnreadableError(
+            f"not readable as a Word file ({error})", "Save it as an ordinary .docx"
+        ) from None
 
 
 def _word_text(root: Any) -> str:
     """With tables, text boxes and tracked insertions, which the library's own `text` omits."""
-    for twin in list(root.iter("{*}Fallback", "{*}moveFrom")):
-        twin.clear()
+    hidden = (
+        mark.getparent().getparent()
+        for mark in root.iter("{*}vanish")
+        if {*mark.values()} <= {"1", "true"}
+    )
+    runs = (each for each in hidden if each.tag.endswith("}r"))
+    for unseen in [*root.iter("{*}Fallback", "{*}moveFrom", "{*}rt"), *runs]:
+        unseen.clear()
+    for box in list(root.iter("{*}txbxContent")):  # Its paragraph goes on after it.
+        box.append(box.makeelement("br"))
     found = root.iter("{*}t", *(f"{{*}}{name}" for name in _WORD_MARKS))
     return "".join(
         _WORD_MARKS.get(each.tag.rpartition("}")[2]) or each.text or "" for each in found

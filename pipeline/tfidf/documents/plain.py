@@ -12,7 +12,7 @@ from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.strings import flags, pack
 from pipeline.inputs.cursor import Cursor, NoDocumentError
 from pipeline.inputs.reading import LONGEST_WORD
-from pipeline.inputs.streams import BrokenArchiveError, line_offsets, whole_lines
+from pipeline.inputs.streams import UNPACK_FIX, BrokenArchiveError, line_offsets, whole_lines
 from pipeline.tfidf.documents.places import Documents, Found, LongDocument, Places, Whole
 
 TEXT_EXTENSIONS = "txt text md markdown rst log"
@@ -93,7 +93,7 @@ def pieces_of(
             counts = counts or not pc.utf8_is_space(piece)[0].as_py()
             yield piece
     except BrokenArchiveError as error:
-        cursor.reject(first_line, error.reason, "Copy the file again")
+        cursor.reject(first_line, error.reason, UNPACK_FIX)
         raise NoDocumentError from None
     if not counts:
         raise NoDocumentError

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from pipeline.inputs.archives import MOST_NESTED, Allowance, decompressed, members
 from pipeline.inputs.cursor import Cursor, NoDocumentError
-from pipeline.inputs.streams import BrokenArchiveError
+from pipeline.inputs.streams import UNPACK_FIX, BrokenArchiveError
 from pipeline.tfidf.documents.formats import Format, identify
 from pipeline.tfidf.documents.places import Documents, Found, LongDocument, Places, Whole
 from pipeline.tfidf.documents.plain import PIECE_BYTES, in_pieces
@@ -43,7 +43,7 @@ def _read(cursor: Cursor, longest: int, allowance: Allowance, depth: int) -> Ite
     except NoDocumentError:
         return
     except BrokenArchiveError as error:
-        cursor.reject(cursor.lines + 1, error.reason, "Copy the file again")
+        cursor.reject(cursor.lines + 1, error.reason, UNPACK_FIX)
 
 
 def _read_as(

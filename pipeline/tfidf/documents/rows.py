@@ -13,16 +13,15 @@ import pyarrow.compute as pc
 from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import slices
 from pipeline.core.arrays.strings import flags, offsets_of
-from pipeline.core.storage.input_file import InputFile
+from pipeline.core.storage.input_file import InputFile, TableCell
 from pipeline.inputs.cells import LOOSE, as_text
 from pipeline.inputs.columns import Column, TableReader, note_columns
 from pipeline.inputs.cursor import Cursor
-from pipeline.inputs.reading import Reading, names_in
+from pipeline.inputs.reading import NO_ID, Reading, names_in
 from pipeline.tfidf.documents.groups import as_seen, group_names, grouping
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
 from pipeline.tfidf.documents.plain import in_pieces
 
-NO_ID = "none"
 _IDS = ("id", "_id", "doc_id", "docid")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -55,9 +54,11 @@ def read_table(
         cursor.note("unit", "group" if reading.group_by else "row")
         found: dict[str, list[pa.Array]] = {"text": [], "id": [], "name": [], "keep": []}
         for each, cells in zip(wanted, rows.columns, strict=True):
-            if cells is None or (each in given and cells.null_count == len(cells)):
-                cells = pa.repeat(given.get(each), len(rows.rows))
-                cells = cells.cast(LOOSE if each.use == "keep" else pa.string())
+            value = given.get(each)
+            if value is not None and (cells is None or cells.null_count == len(cells)):
+                cells = pa.repeat(value, len(rows.rows))
+            elif cells is None:
+                cells = pa.nulls(len(rows.rows), pa.null() if each.use == "keep" else pa.string())
             found[each.use].append(as_text(cells) if each.use in ("text", "name") else cells)
         texts, ids = found["text"], next(iter(found["id"]), None)
         is_good = np.ones(len(rows.rows), bool)
@@ -80,18 +81,25 @@ def _any_filled(columns: list[pa.Array]) -> Bools:
     return reduce(operator.or_, (flags(pc.not_equal(cells, "")) for cells in columns))
 
 
-def _given_by_place(cursor: Cursor, wanted: Sequence[Column]) -> dict[Column, str | None]:
-    """A partition's keys are columns of its files."""
-    cells = _partition_of(cursor.span.file)
-    wanted = [each for each in wanted if each.use != "id"]
-    names = [None if (at := each.find([*cells])) is None else [*cells][at] for each in wanted]
-    note_columns(cursor, wanted, names)
-    return {each: cells[name] for each, name in zip(wanted, names, strict=True) if name}
+def _given_by_place(cursor: Cursor, wanted: Sequence[Column]) -> dict[Column, pa.Scalar | None]:
+    """A partition's keys are columns of its files, and so are those that a table gained later."""
+    cells, given = _cells_of(cursor.span.file), dict[Column, pa.Scalar | None]()
+    names = [name for name, _, _ in cells]
+    for each in (each for each in wanted if each.use != "id" or each.is_required):
+        if (at := each.find(names)) is not None:
+            name, value, kind = cells[at]
+            kind = kind if each.use == "keep" else "string"
+            given[each] = pa.scalar(value).cast(kind) if value else None
+            note_columns(cursor, [each], [name])
+        elif each.names[0].partition(".")[0] in names:
+            given[each] = None
+    return given
 
 
-def _partition_of(file: InputFile) -> dict[str, str | None]:
+def _cells_of(file: InputFile) -> Sequence[TableCell]:
     pairs = (map(unquote, name.split("=", 1)) for name in file.name.split("/")[:-1] if "=" in name)
-    return dict(file.table_cells) or {k: None if v == _HIVE_NULL else v for k, v in pairs}
+    values = {key: None if value == _HIVE_NULL else value for key, value in pairs}
+    return file.table_cells or [(key, value, str(LOOSE)) for key, value in values.items()]
 
 
 def _in_portions(

@@ -47,7 +47,7 @@ def summarise(stats: dict[str, Any], units: list[str], highlights: Highlights) -
     elif stats["documents"] == 1 and settings["idf"] in _ZERO_WHEN_ALONE:
         lines.append(
             "Every score is 0: with one document, each term is in all documents, so its idf is 0. "
-            f"Try {'--unit line, or ' * (units == ['file'])}--idf smooth."
+            "Try --idf smooth, or for plain text --unit line."
         )
     elif len(keywords) == stats["documents"] and settings["idf"] in _ZERO_WHEN_ALONE:
         lines.append("Every score is 0: no term is rare enough for this idf. Try --idf smooth.")

@@ -53,6 +53,8 @@ def _escaped(values: pa.Array, escape: Callable[[pa.Array], pa.Array]) -> pa.Arr
     if pa.types.is_floating(kind):  # JSON has no NaN.
         is_finite = pc.is_finite(values)
         return pc.if_else(is_finite, values, None) if is_finite.false_count else values
+    if pa.types.is_nested(kind) and escape is _as_json:
+        return cast(values, pa.string())  # which is JSON already
     if not (pa.types.is_dictionary(kind) or pa.types.is_integer(kind) or kind == pa.bool_()):
         values = cast(values, pa.string()).dictionary_encode()
     if pa.types.is_dictionary(values.type):

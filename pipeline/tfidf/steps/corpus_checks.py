@@ -49,7 +49,7 @@ def _check_left_out(source: str, files: FileList, account: Account, documents: i
 
 
 def _check_columns(source: str, reading: Reading, account: Account) -> None:
-    """A JSON record may lack a column, and so a misspelt name shows only in the end."""
+    """A record or a file may lack a column, and so a misspelt name shows only in the end."""
     read = {note.casefold() for note in account.notes.get("read", ())}
     for column in document_columns(reading):
         if (

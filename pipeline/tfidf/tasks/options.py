@@ -36,8 +36,8 @@ class _Columns(Text):
             return ",".join(value)
         if not isinstance(value, list | tuple):
             return str(value)
-        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
-        return line.getvalue()
+        csv.writer(line := io.StringIO()).writerow(value)
+        return line.getvalue().removesuffix("\r\n")
 
     def convert(self, text: str) -> str:
         with suppress(csv.Error):

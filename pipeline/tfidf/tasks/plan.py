@@ -85,6 +85,9 @@ def _reading(options: CorpusOptions) -> Reading:
     reading = replace(Reading(unit=""), **given(options, *(each.name for each in fields(Reading))))
     if reading.group_by and reading.id_column:
         raise UsageError("--group-by names each document by its group. Leave out --id-column.")
+    texts = names_in(reading.text_column)
+    if len({name.casefold() for name in texts}) < len(texts):
+        raise UsageError("--text-column names a column twice, in two letter cases. Give one.")
     uncut = {name.casefold() for name, unit in grouping(reading) if not unit}
     for name in names_in(reading.keep_columns):
         if name.casefold() in ("doc", "tokens"):

@@ -83,6 +83,20 @@ def test_nothing_is_written_by_a_members_name(tmp_path):
     assert sorted(path.name for path in Path().iterdir()) == ["in", "out"]
 
 
+def test_names_in_utf8_that_a_zip_does_not_declare():
+    data = zipped({"cafXX.txt": "word"}).replace(b"XX", "é".encode())
+    assert [*words(score(save("in", {"a.zip": data}), "out"))] == ["a.zip/café.txt"]
+
+
+def test_a_glob_opens_only_the_archives_that_it_leads_into():
+    inner = zipped({"docs/a.md": "word"})
+    save("in", {"a.zip": inner, "docs/b.zip": inner, "old/c.zip": inner, "old/d.zip": "broken"})
+    assert [*words(score("in", "out", include="docs/**/*.md"))] == [
+        "a.zip/docs/a.md",
+        "docs/b.zip/docs/a.md",
+    ]
+
+
 def test_nesting_has_a_limit():
     three = zipped({"b.tgz": tarred({"c.zip": zipped({"d.txt": "word"})}, "gz")})
     assert [*words(score(save("in", {"a.zip": three}), "out"))] == ["a.zip/b.tgz/c.zip/d.txt"]

@@ -69,7 +69,7 @@ def test_records_and_lists(kind):
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "json", "parquet", "xlsx"])
 def test_the_summary_names_the_columns_and_the_text_left_unread(kind):
-    file = table(kind, [{"_id": 7, "title": "Refund rules", "text": "cards", "stars": 3}])
+    file = table(kind, [{"_id": 7, "title": "Refund rules", "text": "cards", "stars": "3"}])
     said = command("TFIDF", "--corpus", file, "--out", "out", cwd=".").stdout
     assert "Columns: text from text; id from _id\nText that was not read: title." in said
     assert words(Published("out")) == {"7": "cards"}
@@ -96,6 +96,7 @@ def test_an_option_that_is_given_twice_is_never_dropped():
     }
     for done in (
         command("TFIDF", "--stem", "english", "--stem", "french", cwd="."),
+        command("TFIDF", "--text-column", "a", "--TFIDF-text-column", "b", cwd="."),
         execute(BIN / "tfidf", "search", "out", "ice", "-k", "1", "-k", "2", cwd="."),
     ):
         assert (done.returncode, done.stderr.count("\n"), "given twice" in done.stderr) == (
@@ -106,8 +107,8 @@ def test_an_option_that_is_given_twice_is_never_dropped():
 
 
 def test_a_name_with_a_comma_stands_in_quotes():
-    file = table("csv", [{"Why, then?": "because"}])
-    for name in ('"Why, then?"', ["Why, then?"]):
+    file = table("csv", [{"Why,\nthen?": "because"}])
+    for name in ('"Why,\nthen?"', ["Why,\nthen?"]):
         assert words(score(file, "out", text_column=name)) == {"a.csv:1": "because"}
 
 
@@ -160,6 +161,61 @@ def test_any_layout_of_json_in_any_chunks(seed):
         Path("a.json").write_text(layout)
         result = score("a.json", "out", block_size=random.randint(800, 2000), split_size=500)
         assert [sorted(each) for each in result.contents()] == [sorted(each) for each in expected]
+
+
+FRAME = pd.DataFrame({"id": [7, 8], "body": ["bees hum", "ice melts"]})
+WHOLE_TABLES = [
+    *(FRAME.to_json(orient=each) for each in ("columns", "index", "split", "table")),
+    json.dumps(FRAME.to_dict("list")),
+    json.dumps({"count": 2, "data": {"items": FRAME.to_dict("records")}}),
+]
+
+
+@pytest.mark.parametrize("text", WHOLE_TABLES, ids=range(6))
+def test_one_object_that_is_a_whole_table(text):
+    file = save(".", {"a.json": text}) / "a.json"
+    with pytest.raises(InputError, match=r"Its columns are ('index', )?'id', 'body'\."):
+        score(file, "out")
+    assert words(score(file, "out", text_column="body")) == {"7": "bees hum", "8": "ice melts"}
+
+
+@pytest.mark.parametrize("kind", ["json", "jsonl"])
+def test_text_that_comes_late_or_is_null(kind):
+    file = table(kind, [{"event": "ping"}] * 200 + [{"text": "late"}])
+    with pytest.raises(InputError, match=r":\d: there is no 'text' column"):
+        score(file, "out")
+    assert score(file, "out", on_bad_record="skip").stats["rejected"] == 200
+    file = table(kind, [{"a": None}, {"a": []}, {"a": {"b": "word"}}])
+    assert [*words(score(file, "out", text_column="a.b")).values()] == ["", "", "word"]
+    with pytest.raises(InputError, match=r"'a\.c'"):
+        score(file, "out", text_column="a.c")
+
+
+def test_files_may_have_their_text_under_different_names():
+    save("in", {"a.csv": "text\nbees hum\n", "b.csv": "body\nice melts\n"})
+    assert score("in", "out", text_column="text,body").stats["tokens"] == 4
+
+
+def test_what_pandas_writes_with_its_index():
+    frame = pd.DataFrame({"type": ["text", "text", "image"], "body": ["hi there", "ho", "ha"]})
+    frame.to_csv("a.csv")
+    with pytest.raises(InputError, match="'type', 'body'"):
+        score("a.csv", "out")
+    frame.set_index("type", append=True).swaplevel().to_excel("a.xlsx")
+    result = score("a.xlsx", "out", text_column="body", group_by="type")
+    assert words(result) == {"image": "ha", "text": "hi there ho"}
+
+
+def test_large_numbers_and_bytes_are_kept_whole():
+    save("in", {"a.csv": f"text,n,big\nword,{2**62},{2**64}\n"})
+    for name, number in (("b", pa.array([2**63], pa.uint64())), ("c", pa.array([-1]))):
+        columns = {"text": ["word"], "n": [1], "big": number, "hash": [b"\xff"]}
+        pq.write_table(pa.table(columns), f"in/{name}.parquet")
+    assert score("in/a.csv", "out", keep_columns="n,big").documents[0][2:] == (2**62, str(2**64))
+    result = score("in/*.parquet", "out", keep_columns="big,hash")
+    assert [row[2] for row in result.documents] == [str(2**63), "-1"]
+    pipeline.load("out").export(saved := io.BytesIO(), "csv", "documents")
+    assert saved.getvalue().endswith(b",-1,ff\n")
 
 
 @pytest.mark.parametrize(
@@ -272,7 +328,7 @@ def delta(steps):
     """In a process of its own, since its threads would outlive it."""
     opening = "import json, os, pyarrow as pa\nfrom deltalake import DeltaTable, write_deltalake\n"
     rows = 'DeltaTable("in").to_pyarrow_table().to_pylist()'
-    closing = f"print(json.dumps({rows}), flush=True); os._exit(0)"
+    closing = f"print(json.dumps({rows}, default=str), flush=True); os._exit(0)"
     return json.loads(program(f"{opening}{steps}\n{closing}", cwd="."))
 
 
@@ -309,6 +365,20 @@ write_deltalake("in", rows(6, stars=[5]), mode="append", schema_mode="merge")"""
     commit.rename(commit.with_stem(f"{6:020}"))
     with pytest.raises(InputError, match="incomplete"):
         score("in", "out")
+
+
+def test_a_delta_tables_types_and_its_emptying():
+    delta("""
+columns = {"id": ["10", "11"], "ok": [True, False], "at": pa.array([0, None], pa.timestamp("us"))}
+write_deltalake("in", pa.table(columns | {"text": ["a", "b"]}), partition_by=["id", "ok"])""")
+    assert score("in", "out", id_column="id", keep_columns="id,ok,at").documents == [
+        ("10", 1, "10", True, datetime.datetime(1970, 1, 1)),
+        ("11", 1, "11", False, None),
+    ]
+    delta('DeltaTable("in").delete()')
+    for corpus in ("in", "in/id=10"):
+        with pytest.raises(InputError, match="holds no input files"):
+            score(corpus, "out")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from random import Random
 
+import brotlicffi
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -27,7 +28,7 @@ from tests.support.documents import (
     workbook,
     zipped,
 )
-from tests.support.jobs import Published, command, score
+from tests.support.jobs import Published, command, execute, score
 
 PAGE = "<!doctype html><html><title>Bees</title><p>make honey"
 LINES = '{"text": "bees make honey"}\n'
@@ -88,6 +89,9 @@ def test_a_wrong_extension_yields_to_a_signature():
         ("part-00000", "bees\t3\nhoney\t4\n"),
         ("letter", "Bees, wasps\nHoney, wax\n"),
         ("essay.doc", "bees"),
+        ("note.msg", "bees"),
+        ("README", '<p align="center">bees</p>'),
+        ("es.txt", "bees".ljust(255) + "ajustar el texto"),
     ],
 )
 def test_prose_is_not_taken_for_a_format(name, text):
@@ -106,6 +110,8 @@ def test_prose_is_not_taken_for_a_format(name, text):
         ("cut.docx", word("bees")[:900], "cut.docx:1: not readable as a Word file"),
         ("cut.xlsx", CONTENTS["xlsx"][:900], "cut.xlsx:1: not readable as a workbook"),
         ("cut.warc", CONTENTS["warc"][:-20], "cut short"),
+        ("note.docx", r"{\rtf1\ansi bees}", "is RTF"),
+        ("Inbox", "From - Tue Jan  5 10:00:00 2027\nSubject: bees\n", "is mail"),
         ("photo", PNG, "is an image"),
         ("blob", b"\1\2\0\xff" * 9, "is a binary file"),
         ("rows", b"Obj\1\0", "is an Avro table.*Parquet"),
@@ -150,12 +156,14 @@ PAGES = {
     "<!-- no --><img alt=no><svg><title>no</title><text>yes</text></svg>": "yes",
     '<html xmlns="http://www.w3.org/1999/xhtml"><script src="a"/><p>yes': "yes",
     "<div>" * 50_000 + "deep": "deep",
+    "item<!-- -->s": "items",
+    '<html xmlns="http://www.w3.org/1999/xhtml"><div hidden=""/><p>yes': "yes",
     "": "",
 }
 
 
 def test_the_visible_text_of_pages():
-    result = score(save("in", {f"{n}.html": page for n, page in enumerate(PAGES)}), "out")
+    result = score(save("in", {f"{n:02}.html": page for n, page in enumerate(PAGES)}), "out")
     assert [*words(result).values()] == [*PAGES.values()]
 
 
@@ -238,12 +246,15 @@ def test_all_of_a_word_file_is_read_but_its_deletions():
             parse_xml(f"<w:del {space}><w:r><w:delText>no</w:delText></w:r></w:del>")
         )
         paragraph._p.append(parse_xml(f"<w:ins {space}><w:r><w:t>bed</w:t></w:r></w:ins>"))
+        paragraph.add_run("no").font.hidden = True
+        box = f"<w:r {space}><w:txbxContent><w:p><w:r><w:t>box</w:t></w:r></w:p></w:txbxContent>"
+        paragraph._p.append(parse_xml(f"{box}<w:t>on</w:t></w:r>"))
         cells = document.add_table(1, 2).rows[0].cells
         cells[0].text, cells[1].text = "left", "right"
         document.sections[0].footer.paragraphs[0].text = "foot"
 
     result = score(save("in", {"a.docx": word("first", edit=edit)}), "out")
-    assert words(result) == {"a.docx": "first splitword tabbed left right foot"}
+    assert words(result) == {"a.docx": "first splitword tabbed box on left right foot"}
 
 
 def test_a_crawl():
@@ -258,6 +269,8 @@ def test_a_crawl():
             f"{site}z", chunked, headers="Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n"
         ),
         record(f"{site}wet", "plain <b>", "conversion", "text/plain"),
+        record(f"{site}br", brotlicffi.compress(b"<p>shrunk"), headers="Content-Encoding: br\r\n"),
+        record(f"{site}fr", b"c\x9cur", content_type="text/plain; charset=ISO-8859-1"),
         record(f"{site}pdf", pdf("paper"), content_type="application/pdf"),
         record(site, "<p>again"),
         record(f"{site}gone", "<p>not found", status="404 Not Found"),
@@ -266,10 +279,32 @@ def test_a_crawl():
     ]
     result = score(save("in", {"a.warc.gz": b"".join(map(gzip.compress, records))}), "out")
     pages = {"": "bees make honey", "ru": "мёд", "z": "packed", "wet": "plain b", "pdf": "paper"}
+    pages |= {"br": "shrunk", "fr": "cœur"}
     assert words(result) == {site + path: text for path, text in pages.items()}
     assert [*left_out(result)] == [
         f"a.warc.gz/{site}{path}" for path in ("", "bad", "gone", "logo")
     ]
+
+
+def test_a_page_in_two_crawls():
+    save("in", dict.fromkeys(["a.warc", "b.warc"], CONTENTS["warc"]))
+    with pytest.raises(InputError, match=r"is repeated.*none"):
+        score("in", "out")
+    assert [*words(score("in", "out", id_column="none"))] == ["a.warc:1", "b.warc:1"]
+
+
+def test_a_named_text_format_leaves_out_what_is_plainly_not():
+    files = {"a.html": PAGE, "b.png": PNG, "c.docx": CONTENTS["docx"]}
+    assert [*left_out(score(save("in", files), "out", format="text"))] == ["b.png", "c.docx"]
+
+
+def test_a_browsers_pdf_has_its_words_the_right_way_round(browser):
+    if not execute("fc-list", ":lang=ar:lang=he", cwd=".").stdout:
+        pytest.skip("needs a font with Arabic and Hebrew, such as DejaVu Sans")
+    text = "the honey שלום עולם يولد جميع الناس مرحبا"
+    (page := browser.new_page()).set_content(f'<p dir=rtl style="font: 20px DejaVu Sans">{text}')
+    result = score(save("in", {"a.pdf": page.pdf()}), "out")
+    assert sorted(words(result)["a.pdf"].split()) == sorted(text.split())
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -328,13 +363,15 @@ def test_a_readme_is_not_scored_in_place_of_its_tables(tables):
         ),
         ("--include in/*.md", "in/b.md"),
         ("--include in/**/*.md --exclude ./in/b.md", "in/deep/c.md"),
-        ("--exclude in/ --exclude *.zip", "a.md d.txt"),
+        ("--exclude in/ --exclude link --exclude *.zip", "a.md d.txt"),
+        ("--include link", "link/b.md link/deep/c.md"),
         ("--include z.zip --exclude f.*", "z.zip/e.md"),
     ],
 )
 def test_include_and_exclude(options, names):
     files = dict.fromkeys(["a.md", "d.txt", "in/b.md", "in/deep/c.md"], "word")
     save("corpus", files | {"z.zip": zipped({"e.md": "word", "f.txt": "word"})})
+    Path("corpus/link").symlink_to("in")
     done = command("TFIDF", "--corpus", "corpus", "--out", "out", *options.split(), cwd=".")
     assert "matched by --" in done.stdout
     assert [*words(Published("out"))] == names.split()

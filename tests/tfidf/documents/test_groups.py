@@ -87,9 +87,9 @@ def test_names_and_kept_keys():
 
 
 def test_values_that_look_alike_are_one_group_and_a_total_row_is_none():
-    rows = "id,k,text\n1,café,one\n2, cafe\u0301 ,two\n3,Café,three\nTotal,,\n"
+    rows = "id,k,text\n1,café,one\n2, cafe\u0301 ,two\n3,Café,three\nTotal,,\n4,1,a\n5,1.0,b\n"
     result = score(save("in", {"a.csv": rows}), "out", group_by="k")
-    assert words(result) == {"Café": "three", "café": "one two"}
+    assert words(result) == {"1": "a b", "Café": "three", "café": "one two"}
 
 
 def test_no_ngram_spans_two_rows():
@@ -108,6 +108,8 @@ def test_dates_as_they_are_spelt():
     assert cut_dates(texts, "day", None).to_pylist() == ["2027-01-05"] * len(texts)
     others = pa.array(["", "soon", "2027-13-01", "05/01/2027", "05/01/27", "2027", "5 Foo 2027"])
     assert cut_dates(others, "month", None).to_pylist() == ["", *[None] * 6]
+    numbers = pa.array(["2678400000", "2027010510", "63072000000", "-157766400000", "1/5/27"])
+    assert cut_dates(numbers, "year", "mdy").to_pylist() == [None, None, "1972", "1965", "2027"]
     assert cut_dates(others[3:6], "year", None).to_pylist() == ["2027", None, "2027"]
 
 

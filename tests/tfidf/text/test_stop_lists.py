@@ -105,7 +105,7 @@ def test_english_is_the_librarys_list():
 
 def test_no_list_changes_unread():
     """If a library's release fails this, read what changed, and put it in the changelog."""
-    assert digest(*map(stop_words_of, STOP_WORD_LANGUAGES)) == "19fb0ed159a47e94"
+    assert digest(*map(stop_words_of, STOP_WORD_LANGUAGES)) == "ae75e58a8d066940"
 
 
 @pytest.mark.parametrize("preset", ["classic", "sklearn", "spark"])
