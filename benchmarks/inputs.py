@@ -8,6 +8,7 @@ import sys
 import tempfile
 import textwrap
 import zipfile
+from concurrent.futures import ProcessPoolExecutor
 from itertools import islice, product
 from pathlib import Path
 from random import Random
@@ -108,8 +109,10 @@ class Inputs:
 
     def make_reviews(self, path, times=2):
         """Short texts. Each is in one of 12 months, 1,000 shops and 100,000 products, at random."""
-        if path.suffix != ".csv":
-            return convert_table(self["reviews.csv"], path)
+        if path.suffix != ".csv":  # apart, or its memory would count as the next command's
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(convert_table, self["reviews.csv"], path).result()
+            return
         random = Random(0)
         with path.open("w", encoding="utf-8", newline="") as out:
             writer = csv.writer(out)

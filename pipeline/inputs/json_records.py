@@ -15,6 +15,7 @@ from pipeline.inputs.columns import (
     is_prose,
     leave_out_table,
     listed,
+    note_columns,
 )
 from pipeline.inputs.cursor import Cursor, Kind
 from pipeline.inputs.streams import HEAD_BYTES
@@ -44,6 +45,9 @@ class Records:
     def __init__(self, cursor: Cursor, wanted: Sequence[Column]) -> None:
         self.cursor, self.wanted = cursor, wanted
         self.texts = [column for column in wanted if column.use == "text"]
+        self._noted: set[tuple[str, Path]] = set()
+        self._keys: tuple[str, ...] | None = None
+        self._leads: list[bool] = []
 
     def has_text(self, record: object) -> bool:
         with suppress(BadRecordError):
@@ -83,17 +87,33 @@ class Records:
         """A record may lack some columns, but not all of its text, nor an id that was named."""
         if not isinstance(record, dict):
             raise BadRecordError("not a JSON object")
-        found = [find(record, column) for column in self.wanted]
-        needed = [] if any(found[: len(self.texts)]) else [self.wanted[0]]
-        cells = []
-        for column, each in zip(self.wanted, found, strict=True):
-            if each is None and (column in needed or (column.use == "id" and column.is_required)):
-                fix = f"Name one with {column.option}"
-                raise BadRecordError(column.missing_from(columns_of([record])), fix)
-            if each and each[0]:
-                self.cursor.note("read", f"{column.option} {'.'.join(each[0]).strip()}")
-            cells.append(each and (each[1] if column.use == "keep" else _text(*each, column)))
+        cells, has_text = list[Any](), False
+        for column, may_be_there in zip(self.wanted, self._possible(tuple(record)), strict=True):
+            if not (found := may_be_there and find(record, column)):
+                if column.use == "id" and column.is_required:
+                    raise _missing(column, record)
+                cells.append(None)
+                continue
+            path, value = found
+            has_text |= column.use == "text"
+            if path and (column.option, path) not in self._noted:
+                self._noted.add((column.option, path))
+                note_columns(self.cursor, [column], [".".join(path)])
+            cells.append(value if column.use == "keep" else _text(path, value, column))
+        if not has_text:
+            raise _missing(self.wanted[0], record)
         return cells
+
+    def _possible(self, keys: tuple[str, ...]) -> list[bool]:
+        """Which columns these keys may lead to. To look for one that is absent is slow."""
+        if keys != self._keys:
+            starts = tuple(key.strip().casefold() for key in keys)
+            names = ([name.strip().casefold() for name in each.names] for each in self.wanted)
+            self._keys, self._leads = (
+                keys,
+                [any(n.startswith(starts) for n in own) for own in names],
+            )
+        return self._leads
 
     def columns(self, records: list[list[Any]]) -> list[pa.Array]:
         """From what `cells` gave."""
@@ -101,6 +121,12 @@ class Records:
             _typed(values) if column.use == "keep" else pa.array(values, pa.string())
             for column, values in zip(self.wanted, zip(*records, strict=True), strict=True)
         ]
+
+
+def _missing(column: Column, record: object) -> BadRecordError:
+    return BadRecordError(
+        column.missing_from(columns_of([record])), f"Name one with {column.option}"
+    )
 
 
 def find(record: object, column: Column) -> tuple[Path, Any] | None:

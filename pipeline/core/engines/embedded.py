@@ -54,7 +54,8 @@ class EmbeddedEngine:
                 self._monitor.progress(done, total)
 
             pa.default_memory_pool().release_unused()  # or each worker would inherit it
-            with Pool(tasks.run, workers if reducers else min(workers, len(items))) as pool:
+            # Even a lone mapper gets a worker, or its heap would stay in this process.
+            with Pool(tasks.run, workers if reducers else min(workers, len(items) + 1)) as pool:
                 receipts = pool.run(0, range(len(items)), partial(report, 0))
                 for phase in range(1, len(reducers) + 1):
                     keys = sorted({int(file.name) for file in spill.glob(f"{phase}/*/*")})
