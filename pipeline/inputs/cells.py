@@ -4,11 +4,11 @@ CSV has no types, and a JSON number may be whole in one file and not in the next
 as they were typed, marked by the type LOOSE, until all of the corpus's have been seen.
 """
 
-import json
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -47,7 +47,7 @@ def _as_string(cells: pa.Array) -> pa.Array:
         values = cells.cast(pa.binary(16)).to_pylist()
         return pa.array([value and str(uuid.UUID(bytes=value)) for value in values], pa.string())
     if pa.types.is_nested(kind):
-        dumped = (json.dumps(value, default=str, ensure_ascii=False) for value in cells.to_pylist())
+        dumped = (msgspec.json.encode(value, enc_hook=str) for value in cells.to_pylist())
         return pa.array(dumped, pa.string(), cells.is_null().to_numpy(zero_copy_only=False))
     if pa.types.is_floating(kind):  # pandas makes floats of whole numbers that have a gap
         cells = cells.cast(pa.float64()) if kind == pa.float16() else cells

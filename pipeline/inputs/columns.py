@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pipeline.core.arrays.dtypes import Int64s
 from pipeline.errors import InputError
-from pipeline.inputs.cursor import Cursor, Kind
+from pipeline.inputs.cursor import Cursor, Kind, is_binary
 
 SAMPLE_ROWS = 50
 # Two words, or some characters of a script that has no spaces.
@@ -85,7 +85,8 @@ def leave_out_table(
     advice = 'Write each record as an object, such as {"text": "..."}'
     if names := listed(found):
         advice = f"Its columns are {names}. Name those with text in --text-column"
-    advice += ", or score the file as it stands with --format text"
+    if not is_binary(cursor.text_head):
+        advice += ", or score the file as it stands with --format text"
     cursor.leave_out(f"a table with no {wanted[0].names[0]!r} column", advice, kind)
 
 

@@ -76,7 +76,9 @@ def possible_headers(rows: list[list[str]]) -> Iterator[Header]:
     is_set_off = False
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS], 1):
         width = sum(bool(cell.strip()) for cell in row)
-        width += width == len(row) - 1 > 0 and not row[0]  # pandas gives its index no name.
+        below = [cell for each in rows[number : number + 1] for cell in each[:1]]
+        if width == len(row) - 1 > 0 and not row[0] and "".join(below).isdigit():
+            width += 1  # pandas gives its index no name.
         if width > widest_above or (width and is_set_off):
             yield Header("", row, 0, number, rows[number : number + SAMPLE_ROWS])
         is_set_off = width == 0

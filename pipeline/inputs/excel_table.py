@@ -47,7 +47,7 @@ def read_workbook(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
                     wanted,
                     header,
                     chain(head[header.lines :], rows),
-                    sheet.merged_cell_ranges or [],
+                    _merged_down(sheet),
                 )
             elif found:
                 unread[each.name] = header
@@ -71,19 +71,24 @@ def _find(cursor: Cursor, wanted: Sequence[Column], header: Header) -> list[int 
     return find_columns(cursor, wanted, header.names, prose, header.lines)
 
 
+def _merged_down(sheet: Any) -> Iterator[tuple[int, int]]:
+    """The line and the place in its row of each cell that is merged with the one above it."""
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        lines = range(top + 2, min(bottom, sheet.end[0]) + 2)
+        yield from ((line, column - sheet.start[1]) for line in lines)
+
+
 def _rows(
     cursor: Cursor,
     wanted: Sequence[Column],
     header: Header,
     rows: Iterator[list[Any]],
-    merged: list[Any],
+    merged: Iterator[tuple[int, int]],
 ) -> Iterator[Rows]:
     indices = _find(cursor, wanted, header)
     labels = {at for at, each in zip(indices, wanted, strict=True) if each.use in ("name", "keep")}
     # A cell that is merged down several rows is the value of each, though its text is there once.
-    above = {
-        (row + 2, at) for (top, at), (end, _) in merged if at in labels for row in range(top, end)
-    }
+    above = {(line, at) for line, at in merged if at in labels}
     filled = _filled(enumerate(rows, header.lines + 1), labels, above)
     while batch := list(islice(filled, _ROWS)):
         columns = [

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.inputs.columns import SAMPLE_ROWS, Column, Rows
+from pipeline.inputs.columns import Column, Rows
 from pipeline.inputs.cursor import Cursor
-from pipeline.inputs.json_records import DECODER, BadRecordError, Records, columns_of
+from pipeline.inputs.json_layouts import records_in
+from pipeline.inputs.json_records import DECODER, BadRecordError, Records
 from pipeline.inputs.jsonl_table import read_jsonl
 from pipeline.inputs.reading import LONGEST_RECORD
 from pipeline.inputs.streams import HEAD_BYTES, read_head
@@ -20,7 +21,6 @@ _LINES = re.compile(
     rb"\s*\{[^\r\n]*[\r\n]\s*\{[^\r\n]*\}[ \t]*(?:[\r\n]|$)|\s*\{[^\r\n]*\}\s*[\r\n]\{"
 )
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
-_DEEPEST_TABLE = 4
 _BATCH_CHARACTERS = 1 << 20
 # A record that a chunk's end cuts short fails within its last token, or in an open string.
 _LONGEST_TOKEN = 16
@@ -65,69 +65,15 @@ Value = tuple[int, int, Any]  # with its line, and its length
 
 
 def _records(reader: Records) -> Iterator[Value]:
-    """Leaves out a file that is no table of texts, such as a program's settings."""
     values = _values(reader)
     first = list(islice(values, 2))
-    if len(first) == 1:
-        (line, size, record), inner = first[0], _records_within(reader, first[0][2])
-        first = (
-            [(line, size // len(inner), each) for each in inner]
-            if inner
-            else [(line, size, record)]
-        )
-    judged, records = tee(chain(first, values))
+    if len(first) == 1 and reader.cursor.text_head.lstrip().startswith(b"{"):
+        line, size, whole = first[0]
+        records = records_in(reader, whole)
+        first = [(line, size // len(records), each) for each in records]
+    judged, given = tee(chain(first, values))
     reader.judge((size, record) for _, size, record in judged)
-    return records
-
-
-def _records_within(reader: Records, whole: object) -> list[Any]:
-    """Where a file's only value is a whole table, and not one record."""
-    if not isinstance(whole, dict):
-        return []
-    by_column = _transposed(whole)
-    if reader.has_text(whole):
-        return by_column
-    tables = list(_tables_in(whole))
-    if len(fitting := [rows for rows in tables if reader.has_text(rows)]) == 1:
-        return fitting[0]
-    # Only the names of a table's own columns give a document for each of its records.
-    with_prose = [
-        rows for rows in (*tables, by_column) if columns_of(rows[:SAMPLE_ROWS], only_prose=True)
-    ]
-    # Of a table and its transpose, the one with numbers for names is wrong.
-    named = [rows for rows in with_prose if not any(name.isdigit() for name in rows[0])]
-    return reader.leave_out(max(named, key=len, default=[whole])[:SAMPLE_ROWS], "other text")
-
-
-def _transposed(whole: dict[str, Any]) -> list[Any]:
-    """Columns of one length: as lists, or by row label as pandas writes them by default."""
-    columns = list(whole.values())
-    if len(columns) > 1 and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
-        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
-    if columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
-        return [{name: cells[label] for name, cells in whole.items()} for label in columns[0]]
-    return []
-
-
-def _tables_in(whole: dict[str, Any], depth: int = 0) -> Iterator[list[Any]]:
-    """As in an API's answer, such as `{"count": 2, "results": [...]}`, or from pandas."""
-    names, rows, values = whole.get("columns"), whole.get("data"), list(whole.values())
-    if (
-        isinstance(names, list)
-        and isinstance(rows, list)
-        and all(isinstance(r, list) for r in rows)
-    ):
-        yield [dict(zip(map(str, names), row, strict=False)) for row in rows]
-    if len(values) > 1 and all(
-        isinstance(v, dict) and v.keys() == values[0].keys() for v in values
-    ):
-        yield values
-        return
-    for value in values:
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            yield value
-        elif isinstance(value, dict) and depth < _DEEPEST_TABLE:
-            yield from _tables_in(value, depth + 1)
+    return given
 
 
 def _batches(values: Iterator[Value]) -> Iterator[list[Value]]:

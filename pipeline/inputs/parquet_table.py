@@ -10,14 +10,13 @@ import pyarrow.parquet as pq
 from pipeline.core.storage.input_file import InputFile, check_unchanged
 from pipeline.errors import InputError
 from pipeline.inputs.cells import as_kept, as_text, is_list, relisted
-from pipeline.inputs.columns import Column, Rows, find_columns, is_prose, listed
+from pipeline.inputs.columns import Column, Rows, find_columns, listed
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.parquet_batches import open_parquet, read_batches
 from pipeline.inputs.spans import Span, spans_between
 
 Path = tuple[str, ...]  # a column's name, and those of the fields within it
 
-_LONGEST_CODE = 48
 _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -48,7 +47,7 @@ def read_parquet(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         with file.location.open() as handle:
             parquet = open_parquet(handle)
             schema = parquet.schema_arrow
-            chosen = _choose(cursor, parquet, wanted)
+            chosen = _choose(cursor, schema, wanted)
             names = {path[0] for path in chosen if path}
             if any(pa.types.is_dictionary(schema.field(name).type) for name in names):
                 parquet = open_parquet(handle, metadata=_without_arrow_types(parquet.metadata))
@@ -60,14 +59,10 @@ def read_parquet(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
     check_unchanged(file)
 
 
-def _choose(cursor: Cursor, parquet: pq.ParquetFile, wanted: Sequence[Column]) -> list[Path | None]:
-    fields, codes = list(_fields(parquet.schema_arrow)), set(_codes(parquet.metadata))
+def _choose(cursor: Cursor, schema: pa.Schema, wanted: Sequence[Column]) -> list[Path | None]:
+    fields = list(_fields(schema))
     names = [".".join(path) for path, _ in fields]
-    prose = [
-        name
-        for name, (_, kind) in zip(names, fields, strict=True)
-        if kind in _STRINGS and name not in codes
-    ]
+    prose = [name for name, (_, kind) in zip(names, fields, strict=True) if kind in _STRINGS]
     indices = find_columns(cursor, wanted, names, prose, 0)
     for each, index in zip(wanted, indices, strict=True):
         if index is not None and each.use != "keep" and pa.types.is_nested(fields[index][1]):
@@ -77,18 +72,6 @@ def _choose(cursor: Cursor, parquet: pq.ParquetFile, wanted: Sequence[Column]) -
                 f"Name {f'one of {inner}' if inner else 'another column'} with {each.option}."
             )
     return [None if index is None else fields[index][0] for index in indices]
-
-
-def _codes(metadata: pq.FileMetaData) -> Iterator[str]:
-    """The columns whose first row group shows short strings that are no prose."""
-    for group in map(metadata.row_group, range(min(metadata.num_row_groups, 1))):
-        for chunk in map(group.column, range(group.num_columns)):
-            known = chunk.statistics
-            if chunk.physical_type == "BYTE_ARRAY" and known and known.has_min_max:
-                ends = (each.decode(errors="replace") for each in (known.min_raw, known.max_raw))
-                is_short = chunk.total_uncompressed_size < _LONGEST_CODE * (chunk.num_values + 4)
-                if is_short and not any(map(is_prose, ends)):
-                    yield chunk.path_in_schema
 
 
 def _fields(fields: Iterable[pa.Field], above: Path = ()) -> Iterator[tuple[Path, pa.DataType]]:

@@ -38,6 +38,7 @@ SAVED = {
     "tabs.tsv": SEMICOLONS.replace(";", "\t"),
     "title.csv": "Notes for March\n" + CLEAN,
     "padded-title.csv": "Notes,\n,\n" + CLEAN,
+    "indented-title.csv": ",Notes\n" + CLEAN,
     "wide-title.csv": "Exported,1 March,by hand\n\n" + CLEAN,
     "capitals.csv": CLEAN.replace("id,text", '\ufeff"ID", Text '),
     "empty-rows.csv": CLEAN.replace("\nx", '\n\n,\n"",""\n  \nx') + "\n\n",

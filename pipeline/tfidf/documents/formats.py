@@ -49,7 +49,7 @@ def _table(
 _ZIP, _OLE = rb"PK\x03\x04", rb"\xd0\xcf\x11\xe0\xa1\xb1"
 _OOXML = _ZIP + rb".{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/).*?"
 _PROLOGUE = rb"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}+"
-_HTML = _PROLOGUE + rb"<(?i:!doctype\s+html|html[\s>]|head>|meta\s|title>|body[\s>])"
+_HTML = _PROLOGUE + rb"<(?i:!doctype\s+html|html[\s>]|head>)"
 _JSON = rb'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:'
 _AS_TEXT = "Convert it to JSON Lines, or score it as it stands with --format text"
 _TO_TABLE = "Convert it to Parquet, JSON Lines or CSV"
@@ -114,9 +114,9 @@ _BY_EXTENSION = {name: each for each in FORMATS for name in each.extensions.spli
 _SIGNED = [each for each in FORMATS if each.signature]
 _SIGNATURES = re.compile(b"|".join(b"(%b)" % each.signature for each in _SIGNED), re.DOTALL)
 _CONTAINER = re.compile(_ZIP + b"|" + _OLE)
-_HTML_TAGS = b"p div h1 h2 h3 a b center table ul span section main pre".split()
+_HTML_TAGS = b"meta title body p div h1 h2 h3 a b center table ul span section main pre".split()
 _TAGS = re.compile(
-    rb"\s*<([A-Za-z][\w:.-]*)(?:\s[^<>]*=[^<>]*)?>(?:\s*<[A-Za-z]|.*?</\1>)", re.DOTALL
+    _PROLOGUE + rb"<([A-Za-z][\w:.-]*)(?:\s[^<>]*=[^<>]*)?>(?:\s*<[A-Za-z]|.*?</\1>)", re.DOTALL
 )
 _NAMES = re.compile(rb'(?:[\w"#. -]{0,40}[,;\t|])+[\w". -]{0,40}\r?\n')
 _CONTROLS = re.compile(rb"[\0-\x06\x0e-\x19]")

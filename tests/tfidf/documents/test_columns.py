@@ -69,7 +69,7 @@ def test_records_and_lists(kind):
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "json", "parquet", "xlsx"])
 def test_the_summary_names_the_columns_and_the_text_left_unread(kind):
-    file = table(kind, [{"_id": 7, "title": "Refund rules", "text": "cards", "stars": "3"}])
+    file = table(kind, [{"_id": 7, "title": "Refund rules", "text": "cards", "stars": 3}])
     said = command("TFIDF", "--corpus", file, "--out", "out", cwd=".").stdout
     assert "Columns: text from text; id from _id\nText that was not read: title." in said
     assert words(Published("out")) == {"7": "cards"}
@@ -167,16 +167,31 @@ FRAME = pd.DataFrame({"id": [7, 8], "body": ["bees hum", "ice melts"]})
 WHOLE_TABLES = [
     *(FRAME.to_json(orient=each) for each in ("columns", "index", "split", "table")),
     json.dumps(FRAME.to_dict("list")),
+    json.dumps({"data": FRAME.to_dict("records"), "includes": {"quoted": [{"body": "no"}]}}),
     json.dumps({"count": 2, "data": {"items": FRAME.to_dict("records")}}),
 ]
 
 
-@pytest.mark.parametrize("text", WHOLE_TABLES, ids=range(6))
+@pytest.mark.parametrize("text", WHOLE_TABLES, ids=range(7))
 def test_one_object_that_is_a_whole_table(text):
     file = save(".", {"a.json": text}) / "a.json"
     with pytest.raises(InputError, match=r"Its columns are ('index', )?'id', 'body'\."):
         score(file, "out")
     assert words(score(file, "out", text_column="body")) == {"7": "bees hum", "8": "ice melts"}
+
+
+def test_one_object_that_is_one_record():
+    records = {
+        "a": {"post": {"title": "no", "body": "bees"}},
+        "b": {"text": ["ice", "snow"], "tags": [1, 2]},
+    }
+    records["menu"] = {"theme": {"nav": [{"text": "home"}, {"text": "guide"}]}}
+    save("in", {f"{name}.json": json.dumps(each) for name, each in records.items()})
+    assert words(score("in", "out")) == {"b.json:1": "ice snow"}
+    assert words(score("in", "out", text_column="post.body")) == {"a.json:1": "bees"}
+    with pytest.raises(InputError, match="give --text-column text"):
+        score("in/menu.json", "out")
+    assert score("in/menu.json", "out", text_column="text").stats["documents"] == 2
 
 
 @pytest.mark.parametrize("kind", ["json", "jsonl"])
@@ -201,7 +216,7 @@ def test_what_pandas_writes_with_its_index():
     frame.to_csv("a.csv")
     with pytest.raises(InputError, match="'type', 'body'"):
         score("a.csv", "out")
-    frame.set_index("type", append=True).swaplevel().to_excel("a.xlsx")
+    frame.set_index("type", append=True).swaplevel().to_excel("a.xlsx", startrow=1, startcol=1)
     result = score("a.xlsx", "out", text_column="body", group_by="type")
     assert words(result) == {"image": "ha", "text": "hi there ho"}
 

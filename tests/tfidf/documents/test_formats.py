@@ -90,6 +90,7 @@ def test_a_wrong_extension_yields_to_a_signature():
         ("letter", "Bees, wasps\nHoney, wax\n"),
         ("essay.doc", "bees"),
         ("note.msg", "bees"),
+        ("a.md", "<meta name=robots>\na<b, bees>"),
         ("README", '<p align="center">bees</p>'),
         ("es.txt", "bees".ljust(255) + "ajustar el texto"),
     ],
@@ -344,6 +345,7 @@ def test_a_real_folder_is_scored_and_accounted_for():
     "tables",
     [
         {"a.csv": "body\n" + "bees make honey\n" * 9},
+        {"a.parquet": parquet(body=["ants", "bees make honey", "zebras"])},
         {"a.jsonl": LINES * 9, "b.jsonl": '{"body": "ice is cold"}\n'},
         {f"{n}.json": '{\n"body": "ice is cold"\n}' for n in range(3)},
     ],
