@@ -76,11 +76,12 @@ def possible_headers(rows: list[list[str]]) -> Iterator[Header]:
     is_set_off = False
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS], 1):
         width = sum(bool(cell.strip()) for cell in row)
-        below = [cell for each in rows[number : number + 1] for cell in each[:1]]
-        if width == len(row) - 1 > 0 and not row[0] and "".join(below).isdigit():
-            width += 1  # pandas gives its index no name.
-        if width > widest_above or (width and is_set_off):
+        # pandas gives its index no name. Row numbers below show that this is no title.
+        lacks_one_name = width == len(row) - 1 > 0 and not row[0]
+        if width + lacks_one_name > widest_above or (width and is_set_off):
             yield Header("", row, 0, number, rows[number : number + SAMPLE_ROWS])
+        below = "".join(cell for each in rows[number : number + 1] for cell in each[:1])
+        width += lacks_one_name and below.isdigit()
         is_set_off = width == 0
         if not (row and row[0].startswith(("#", "sep="))):
             widest_above = max(widest_above, width)

@@ -5,9 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from pipeline.inputs.columns import SAMPLE_ROWS
+from pipeline.inputs.cursor import Kind
 from pipeline.inputs.json_records import BadRecordError, Records, columns_of, find
 
 _DEEPEST = 4
+_LONG_LIST = 20  # Settings seldom list so many records.
 
 
 def records_in(reader: Records, whole: dict[str, Any]) -> list[Any]:
@@ -18,16 +20,22 @@ def records_in(reader: Records, whole: dict[str, Any]) -> list[Any]:
         return [whole]
     # An API's answer has its records in a list, as in `{"count": 2, "results": [...]}`.
     lists = list(_lists_in(whole, 0))
+    is_table = any(len(rows) >= _LONG_LIST for _, rows in lists)
+    kind: Kind = "other table" if is_table else "other text"
     if fitting := [(depth, rows) for depth, rows in lists if reader.has_text(rows)]:
         least = min(depth for depth, _ in fitting)
+        records, *rivals = (rows for depth, rows in fitting if depth == least)
+        if rivals:
+            advice = "Save the list to score as a file of its own"
+            reader.cursor.leave_out("JSON with several lists of texts", advice, kind)
         if least and not reader.cursor.reading.text_column:  # They may be a menu, or hashtags.
             advice = "To score each of those, give --text-column text"
-            reader.cursor.leave_out("JSON with texts only deep inside", advice, "other text")
-        return [record for depth, rows in fitting if depth == least for record in rows]
+            reader.cursor.leave_out("JSON with texts only deep inside", advice, kind)
+        return records
     # Only the names of a list's own columns give a document for each of its records.
     samples = (rows[:SAMPLE_ROWS] for _, rows in lists)
     with_prose = (rows for rows in samples if columns_of(rows, only_prose=True))
-    return reader.leave_out(max(with_prose, key=len, default=[whole]), "other text")
+    return reader.leave_out(max(with_prose, key=len, default=[whole]), kind)
 
 
 def _as_pandas_writes(whole: dict[str, Any]) -> list[Any]:

@@ -175,10 +175,9 @@ def _text(path: Path, value: object, column: Column, depth: int = 0) -> str:
         return _text(path, next(iter(value.values())), column, depth + 1)  # as MongoDB writes
     if isinstance(value, dict | list):
         name = ".".join(path)
-        inner = listed(columns_of([{name: value}]))
-        raise BadRecordError(
-            f"{name!r} is not a string", f"Name one of {inner} with {column.option}"
-        )
+        fix = f"Name one of {listed(columns_of([{name: value}]))} with {column.option}"
+        hint = ' (for a table from pandas, save it with orient="records")'
+        raise BadRecordError(f"{name!r} is not a string", fix + hint)
     return "" if value is None else json.dumps(value)
 
 

@@ -85,6 +85,11 @@ def test_a_table_with_another_extension_needs_its_format_named(tmp_path):
     assert score(file, tmp_path / "out", format="csv").documents == DOCUMENTS
 
 
+def test_a_title_above_an_index_with_no_name(tmp_path):
+    file = write(tmp_path, "a.csv", "Notes\n,text\na,one two\n")
+    assert score(file, tmp_path / "out").documents == [("a.csv:1", 2)]
+
+
 def test_json_numbers_stay_as_typed(tmp_path):
     ids = ["1", "1.50", "123456789012345678901234567890"]
     file = write(tmp_path, "a.jsonl", "".join(f'{{"id": {n}, "text": "a \\ud83d"}}\n' for n in ids))

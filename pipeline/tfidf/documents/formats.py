@@ -49,7 +49,8 @@ def _table(
 _ZIP, _OLE = rb"PK\x03\x04", rb"\xd0\xcf\x11\xe0\xa1\xb1"
 _OOXML = _ZIP + rb".{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/).*?"
 _PROLOGUE = rb"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}+"
-_HTML = _PROLOGUE + rb"<(?i:!doctype\s+html|html[\s>]|head>)"
+_BARE_HEAD = rb"meta\s[^>]*>" + _PROLOGUE + rb"<(?:meta\s|link\s|title>)"
+_HTML = _PROLOGUE + rb"<(?i:!doctype\s+html|html[\s>]|head>|body>|%b)" % _BARE_HEAD
 _JSON = rb'\s*(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:'
 _AS_TEXT = "Convert it to JSON Lines, or score it as it stands with --format text"
 _TO_TABLE = "Convert it to Parquet, JSON Lines or CSV"

@@ -74,7 +74,7 @@ def test_a_wrong_extension_yields_to_a_signature():
         "a.txt": LINES,
         "b.csv": CONTENTS["xlsx"],
         "c.parquet.gz": CONTENTS["parquet"],
-        "d.txt": PAGE,
+        "d.txt": "<meta charset=utf-8>\n<title>Bees</title>make honey",
     }
     assert [*words(score(save("in", files), "out")).values()] == ["bees make honey"] * 4
 
@@ -113,6 +113,7 @@ def test_prose_is_not_taken_for_a_format(name, text):
         ("cut.warc", CONTENTS["warc"][:-20], "cut short"),
         ("note.docx", r"{\rtf1\ansi bees}", "is RTF"),
         ("Inbox", "From - Tue Jan  5 10:00:00 2027\nSubject: bees\n", "is mail"),
+        ("two.json", '{"posts": [{"text": "a"}], "tags": [{"text": "b"}]}', "several lists"),
         ("photo", PNG, "is an image"),
         ("blob", b"\1\2\0\xff" * 9, "is a binary file"),
         ("rows", b"Obj\1\0", "is an Avro table.*Parquet"),
@@ -346,6 +347,7 @@ def test_a_real_folder_is_scored_and_accounted_for():
     [
         {"a.csv": "body\n" + "bees make honey\n" * 9},
         {"a.parquet": parquet(body=["ants", "bees make honey", "zebras"])},
+        {"a.json": json.dumps({"data": {"items": [{"body": "ice is cold"}] * 30}})},
         {"a.jsonl": LINES * 9, "b.jsonl": '{"body": "ice is cold"}\n'},
         {f"{n}.json": '{\n"body": "ice is cold"\n}' for n in range(3)},
     ],
