@@ -5,13 +5,14 @@ import gzip
 import json
 import re
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
 import pipeline
 from pipeline.core.keys import Settings, essence, modules_behind
-from tests.support.jobs import REPOSITORY, command
+from pipeline.tfidf.scoring.presets import PRESETS
+from tests.support.jobs import REPOSITORY, build, command
 
 SCORING = ["TermCounts", "DocumentLengths", "DocumentFrequencies", "Scores"]
 LEARNING = ["Scores", "LearnRoutes", "AssignUrls", "Services"]
@@ -105,13 +106,27 @@ def test_a_new_route_model_is_used_except_on_nights_whose_input_is_gone(run, edi
     assert night("2027-01-02").startswith("Requests: 2,000")
 
 
+def test_a_finished_night_outlives_a_new_stop_list_and_word_rule(tmp_path, monkeypatch):
+    (file := tmp_path / "2027-01-01.txt").write_text("le pain")
+
+    def night(language):
+        paths = {"corpus": f"{tmp_path}/{{date}}.txt", "out": f"{tmp_path}/{{date}}"}
+        return pipeline.TFIDF(date="2027-01-01", stop_words=language, **paths)
+
+    build(night("french"))
+    file.unlink()
+    monkeypatch.setattr("pipeline.tfidf.tasks.plan.stop_words_of", lambda _: ["la"])
+    monkeypatch.setitem(PRESETS, "classic", replace(PRESETS["classic"], rule="spaces"))
+    assert (night("french").complete(), night("german").complete()) == (True, False)
+
+
 def test_no_default_has_changed():
     """Keys leave defaults out, so a changed one would be taken for the old. Add rows only."""
     assert pipeline.Services
     assert {kind.__name__: list(asdict(kind()).values()) for kind in Settings.__subclasses__()} == {
         "Sizes": [32 << 20, None],
-        "Reading": ["line", None, "utf-8", None, None, True, "stop"],
-        "Analysis": ["unicode", None, None, False, (), None, (1, 1), None],
+        "Reading": ["line", None, "utf-8", None, None, None, None, None, True, "stop", (), ()],
+        "Analysis": ["unicode", None, None, False, (), None, (1, 1), None, False],
         "Weighting": ["relative", "plain", "none", "e", 1.5, 0.75],
         "Pruning": [1, 1.0, None],
         "LogReading": [None, "utf-8", None, None],

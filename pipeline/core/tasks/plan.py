@@ -34,6 +34,7 @@ class Plan(ABC):
     job: ClassVar[str]  # as stats.json names it
     names: ClassVar[tuple[str, ...]]  # all that it may write in --out
     sample: ClassVar[str]  # its name in data/
+    derived: tuple[str, ...] = ()  # settings that follow from others, as each release sees fit
 
     def __init__(self, options: Task, paths: list[str] | None) -> None:
         self.is_sample = paths is None

@@ -51,6 +51,9 @@ class CorpusPlan(ScoringPlan):
             options.min_documents or 1, **given(options, "max_share", "max_terms")
         )
         self.analysis = _analysis(options, self.preset)
+        language = (options.stop_words or "").lower()
+        self.stop_list = language if language in STOP_WORD_LANGUAGES else None
+        self.derived = ("rule", "elisions", *["stop_words"] * bool(self.stop_list))
         self.reading = _reading(options)
         self.selection = self.reading.selection
         self.skip_repeats = self.reading.on_bad_record == "skip"
@@ -68,7 +71,7 @@ class CorpusPlan(ScoringPlan):
 
     @property
     def settings(self) -> dict[str, Any]:
-        settings = {"corpus": self.shown_input, "preset": self.preset}
+        settings = {"corpus": self.shown_input, "preset": self.preset, "stop_list": self.stop_list}
         for each in (self.reading, self.analysis, self.weighting, self.pruning):
             settings |= asdict(each)
         return {name: value for name, value in settings.items() if (name, value) != ("unit", "")}
@@ -82,7 +85,8 @@ class CorpusPlan(ScoringPlan):
 
 def _reading(options: CorpusOptions) -> Reading:
     # The unit stays empty unless it was given, since its default depends on the files.
-    reading = replace(Reading(unit=""), **given(options, *(each.name for each in fields(Reading))))
+    named = (each.name for each in fields(Reading) if hasattr(CorpusOptions, each.name))
+    reading = replace(Reading(unit=""), **given(options, *named))
     if reading.group_by and reading.id_column:
         raise UsageError("--group-by names each document by its group. Leave out --id-column.")
     texts = names_in(reading.text_column)
