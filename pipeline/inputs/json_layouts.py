@@ -27,7 +27,7 @@ def records_in(reader: Records, whole: dict[str, Any]) -> list[Any]:
         records, *rivals = (rows for depth, rows in fitting if depth == least)
         if rivals:
             advice = "Save the list to score as a file of its own"
-            reader.cursor.leave_out("JSON with several lists of texts", advice, kind)
+            reader.cursor.leave_out("JSON with several lists of texts", advice, "other table")
         if least and not reader.cursor.reading.text_column:  # They may be a menu, or hashtags.
             advice = "To score each of those, give --text-column text"
             reader.cursor.leave_out("JSON with texts only deep inside", advice, kind)

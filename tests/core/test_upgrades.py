@@ -118,6 +118,8 @@ def test_a_finished_night_outlives_a_new_stop_list_and_word_rule(tmp_path, monke
     monkeypatch.setattr("pipeline.tfidf.tasks.plan.stop_words_of", lambda _: ["la"])
     monkeypatch.setitem(PRESETS, "classic", replace(PRESETS["classic"], rule="spaces"))
     assert (night("french").complete(), night("german").complete()) == (True, False)
+    monkeypatch.setattr("pipeline.tfidf.tasks.plan.stop_words_of", lambda _: ["der"])
+    assert not night("french").complete()
 
 
 def test_no_default_has_changed():

@@ -107,7 +107,9 @@ def _has_same_settings(plan: Plan, stats: Stats) -> bool:
     return all(
         stored[name] == value if name in stored else name not in changed
         for name, value in json.loads(encode(plan.settings)).items()
-        if not (name in plan.derived or (is_in_place and value == plan.shown_input))
+        if not (
+            plan.stands_for(name, stored.get(name)) or (is_in_place and value == plan.shown_input)
+        )
     )
 
 

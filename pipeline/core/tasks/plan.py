@@ -34,7 +34,6 @@ class Plan(ABC):
     job: ClassVar[str]  # as stats.json names it
     names: ClassVar[tuple[str, ...]]  # all that it may write in --out
     sample: ClassVar[str]  # its name in data/
-    derived: tuple[str, ...] = ()  # settings that follow from others, as each release sees fit
 
     def __init__(self, options: Task, paths: list[str] | None) -> None:
         self.is_sample = paths is None
@@ -61,6 +60,10 @@ class Plan(ABC):
     @abstractmethod
     def settings(self) -> dict[str, Any]:
         """The same, in full, for stats.json."""
+
+    def stands_for(self, name: str, stored: Any) -> bool:
+        """Whether another release may have made this setting of the same options."""
+        return False
 
 
 def _bundled(name: str) -> str:

@@ -53,7 +53,6 @@ class CorpusPlan(ScoringPlan):
         self.analysis = _analysis(options, self.preset)
         language = (options.stop_words or "").lower()
         self.stop_list = language if language in STOP_WORD_LANGUAGES else None
-        self.derived = ("rule", "elisions", *["stop_words"] * bool(self.stop_list))
         self.reading = _reading(options)
         self.selection = self.reading.selection
         self.skip_repeats = self.reading.on_bad_record == "skip"
@@ -75,6 +74,13 @@ class CorpusPlan(ScoringPlan):
         for each in (self.reading, self.analysis, self.weighting, self.pruning):
             settings |= asdict(each)
         return {name: value for name, value in settings.items() if (name, value) != ("unit", "")}
+
+    def stands_for(self, name: str, stored: Any) -> bool:
+        if name == "stop_words" and self.stop_list:  # Two lists for one language share much.
+            return 3 * len({*self.analysis.stop_words} & {*(stored or ())}) > len(
+                self.analysis.stop_words
+            )
+        return name in ("rule", "elisions")
 
     @property
     def word_rules(self) -> list[object]:
