@@ -27,6 +27,7 @@ _MEMBER_COST = 4096
 _HELD_BYTES = 8 << 20
 _CHUNK_BYTES = 1 << 20
 _ENCRYPTED = 1
+_NO_FILE = "a link or a device in an archive"
 _UNREADABLE = (zipfile.BadZipFile, OSError, ValueError, NotImplementedError)
 
 
@@ -109,12 +110,16 @@ def zip_members(cursor: Cursor) -> Iterator[Packed]:
     """A span of a zip file is a range of its members."""
     span, cursor.counts_rows = cursor.span, True
     with open_input(span.file) as handle, zipfile.ZipFile(handle) as archive:
-        Allowance(span.file).spend(sum(info.file_size for info in archive.infolist()))
+        _check_expansion(span.file, archive)
         for info in archive.infolist()[span.start : span.end]:
             if not info.is_dir():
                 yield Packed(_name(info), info.file_size, partial(archive.open, info), _fault(info))
             cursor.reader.position += info.compress_size
     check_unchanged(span.file)
+
+
+def _check_expansion(file: InputFile, archive: zipfile.ZipFile) -> None:
+    Allowance(file).spend(sum(info.file_size for info in archive.infolist()))
 
 
 def _name(info: zipfile.ZipInfo) -> str:
@@ -128,7 +133,7 @@ def _fault(info: zipfile.ZipInfo) -> str | None:
     if info.flag_bits & _ENCRYPTED:
         return "encrypted"
     if stat.S_ISLNK(info.external_attr >> 16):
-        return "a link or a device in an archive"
+        return _NO_FILE
     known = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
     return None if info.compress_type in known else "packed by a method that only `unzip` reads"
 
@@ -153,7 +158,7 @@ def check_zip_size(cursor: Cursor, handle: BinaryIO, most: int, fix: str) -> boo
     """Rejects a zip-based document that is too large to hold. Its library reports any damage."""
     size = 0
     with suppress(*_UNREADABLE), zipfile.ZipFile(handle) as archive:
-        Allowance(cursor.span.file).spend(sum(info.file_size for info in archive.infolist()))
+        _check_expansion(cursor.span.file, archive)
         size = sum(i.file_size for i in archive.infolist() if "/media/" not in i.filename)
     handle.seek(0)
     if size > most:
@@ -183,7 +188,7 @@ def tar_members(cursor: Cursor) -> Iterator[Packed]:
             while info := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]
                 if not info.isdir():
-                    fault = None if info.isfile() else "a link or a device in an archive"
+                    fault = None if info.isfile() else _NO_FILE
                     yield Packed(info.name, info.size, partial(archive.extractfile, info), fault)
         while (ahead := stream.peek(1)) and (zeros := len(ahead) - len(ahead.lstrip(b"\0"))):
             stream.read(zeros)

@@ -50,7 +50,7 @@ TableReader = Callable[[Cursor, Sequence[Column]], Iterator[Rows]]
 
 def find_name(name: str, found: Sequence[str]) -> int | None:
     exact = [index for index, other in enumerate(found) if other == name]
-    matches = exact or [i for i, other in enumerate(found) if _loosely(other) == _loosely(name)]
+    matches = exact or [i for i, other in enumerate(found) if loosely(other) == loosely(name)]
     if len(matches) > 1:
         raise ValueError(f"more than one column is named {name!r}")
     return matches[0] if matches else None
@@ -114,5 +114,5 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(repr(name[:40]) for name in list(names)[:30])
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     return name.strip().casefold()

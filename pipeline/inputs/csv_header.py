@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from pipeline.errors import InputError
-from pipeline.inputs.columns import SAMPLE_ROWS, Column
+from pipeline.inputs.columns import SAMPLE_ROWS, Column, find_columns, prose_among
 from pipeline.inputs.cursor import Cursor, first_fault, is_binary
 from pipeline.inputs.streams import breaks_in_head
 
@@ -33,6 +33,10 @@ class Header:
         """A separator gives rows of one width. Any character at all gives rows of one cell."""
         fitting = 1 + sum(len(row) == len(self.names) for row in self.sample)
         return fitting * (1 if len(self.names) > 1 else 0.5), len(self.names), -self.lines
+
+    def find(self, cursor: Cursor, wanted: Sequence[Column]) -> list[int | None]:
+        prose = prose_among(self.names, self.sample)
+        return find_columns(cursor, wanted, self.names, prose, self.lines)
 
 
 def read_header(cursor: Cursor, wanted: Sequence[Column]) -> Header | None:

@@ -15,7 +15,7 @@ from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.strings import flags, joined, pack
 from pipeline.errors import InputError
 from pipeline.inputs.cells import LOOSE
-from pipeline.inputs.columns import Column, Rows, find_columns, prose_among
+from pipeline.inputs.columns import Column, Rows
 from pipeline.inputs.csv_header import Header, read_header
 from pipeline.inputs.csv_records import Scan, scan_records
 from pipeline.inputs.cursor import Cursor
@@ -35,8 +35,7 @@ def read_csv(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         return
     if cursor.span.start == 0:
         cursor.lines = header.lines
-    prose = prose_among(header.names, header.sample)
-    indices = find_columns(cursor, wanted, header.names, prose, header.lines)
+    indices = header.find(cursor, wanted)
     # Unquoted separators push a text's end into the nameless columns that a spreadsheet leaves.
     last_named = max(at for at, name in enumerate(header.names) if name.strip())
     nameless = range(last_named + 1, len(header.names) if wanted[0].use == "text" else 0)

@@ -12,7 +12,7 @@ from pipeline.core.storage.input_file import check_unchanged, open_input
 from pipeline.errors import needs_extra
 from pipeline.inputs.archives import check_zip_size
 from pipeline.inputs.cells import LOOSE
-from pipeline.inputs.columns import Column, Rows, find_columns, prose_among
+from pipeline.inputs.columns import Column, Rows
 from pipeline.inputs.csv_header import HEAD_ROWS, Header, choose_header, possible_headers, wanted_by
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.streams import is_damage
@@ -59,16 +59,11 @@ def read_workbook(cursor: Cursor, wanted: Sequence[Column]) -> Iterator[Rows]:
         cursor.reject(1, f"not readable as a workbook ({error})", "Save it again")
         return
     if not read and (first := next(filter(None, unread.values()), None)):
-        _find(cursor, wanted, first)  # which leaves it out
+        first.find(cursor, wanted)  # which leaves it out
     for name, why in unread.items():
         cursor.note_left_out(
             f"{file.name}/{name}", "a sheet with no text column" if why else "hidden"
         )
-
-
-def _find(cursor: Cursor, wanted: Sequence[Column], header: Header) -> list[int | None]:
-    prose = prose_among(header.names, header.sample)
-    return find_columns(cursor, wanted, header.names, prose, header.lines)
 
 
 def _merged_down(sheet: Any) -> Iterator[tuple[int, int]]:
@@ -85,7 +80,7 @@ def _rows(
     rows: Iterator[list[Any]],
     merged: Iterator[tuple[int, int]],
 ) -> Iterator[Rows]:
-    indices = _find(cursor, wanted, header)
+    indices = header.find(cursor, wanted)
     labels = {at for at, each in zip(indices, wanted, strict=True) if each.use in ("name", "keep")}
     # A cell that is merged down several rows is the value of each, though its text is there once.
     above = {(line, at) for line, at in merged if at in labels}

@@ -15,6 +15,7 @@ from pipeline.inputs.columns import (
     is_prose,
     leave_out_table,
     listed,
+    loosely,
     note_columns,
 )
 from pipeline.inputs.cursor import Cursor, Kind
@@ -107,8 +108,8 @@ class Records:
     def _possible(self, keys: tuple[str, ...]) -> list[bool]:
         """Which columns these keys may lead to. To look for one that is absent is slow."""
         if keys != self._keys:
-            starts = tuple(key.strip().casefold() for key in keys)
-            names = ([name.strip().casefold() for name in each.names] for each in self.wanted)
+            starts = tuple(map(loosely, keys))
+            names = (map(loosely, each.names) for each in self.wanted)
             self._keys, self._leads = (
                 keys,
                 [any(n.startswith(starts) for n in own) for own in names],

@@ -15,7 +15,7 @@ from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.strings import flags, joined, pack
 from pipeline.inputs.cells import LOOSE, as_text, concatenate
-from pipeline.inputs.columns import Column, Rows
+from pipeline.inputs.columns import Column, Rows, loosely
 from pipeline.inputs.cursor import Cursor
 from pipeline.inputs.json_records import (
     DECODER,
@@ -162,8 +162,8 @@ def _as_kept(cells: pa.Array) -> pa.Array:
 
 def _may_differ(records: pa.Array, wanted: Column, path: Path) -> Bools:
     """Which records may have the column under a name that comes before the model's."""
-    own = ".".join(path).strip().casefold()
-    earlier = list(takewhile(lambda name: name.strip().casefold() != own, wanted.names))
+    own = loosely(".".join(path))
+    earlier = list(takewhile(lambda name: loosely(name) != own, wanted.names))
     may_be_escaped = not re.fullmatch(r"(?a)[\w .@$-]*", "".join(earlier))
     if may_be_escaped or not earlier:
         return np.full(len(records), may_be_escaped)

@@ -35,10 +35,11 @@ def _check_left_out(source: str, files: FileList, account: Account, documents: i
     tables, table_bytes, table_advice = account.unscored.get("other table", nothing)
     records, _, record_advice = account.unscored.get("other text", nothing)
     has_read_tables = {"row", "group"} & {*account.notes.get("unit", ())}
+    or_exclude = " To go without it, use --exclude." if documents else ""
     if tables and (has_read_tables or 2 * table_bytes > files.size):
-        raise InputError(table_advice + " To go without it, use --exclude." * bool(documents))
-    if records and 2 * records > records + documents:
-        raise InputError(record_advice + " To go without it, use --exclude." * bool(documents))
+        raise InputError(table_advice + or_exclude)
+    if records > documents:
+        raise InputError(record_advice + or_exclude)
     if account.left_out.count and not documents:
         advice = table_advice or record_advice or account.unscored["left out"][2]
         reasons = ", ".join(f"{why} ({n:,})" for why, n in account.left_out.reasons.items())

@@ -161,7 +161,8 @@ def _join_splits(key: str, pack: FileList, spans: list[Counted]) -> CountedPack:
     """A span numbers its rows and lines from 1, not knowing how many came before it."""
     parts, remarks = [], []
     rows = lines = 0
-    for span in (spans := sorted(spans, key=lambda span: span.number)):
+    spans = sorted(spans, key=lambda span: span.number)
+    for span in spans:
         parts += [replace(part, rows_before=rows, lines_before=lines) for part in span.parts]
         remarks += [Remarks(name, seal, lines) for name, seal in span.remarks.items()]
         rows += span.rows

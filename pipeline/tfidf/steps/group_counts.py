@@ -20,6 +20,7 @@ from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Workspace
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.steps.parts import (
+    BYTES_A_POSTING,
     Block,
     Part,
     Source,
@@ -32,7 +33,6 @@ from pipeline.tfidf.steps.parts import (
 from pipeline.tfidf.text.counts import Counts
 from pipeline.tfidf.text.fragments import sum_counts
 
-_BYTES_A_POSTING = 12
 _SAMPLES = 32  # for each partition
 
 
@@ -160,7 +160,7 @@ def sum_groups(
     engine: Engine, workspace: Workspace, folder: str, parts: list[Part], block_bytes: int
 ) -> list[Part]:
     sources = [Source(number, part) for number, part in enumerate(parts)]
-    interval = max(block_bytes // _BYTES_A_POSTING // _SAMPLES, 1)
+    interval = max(block_bytes // BYTES_A_POSTING // _SAMPLES, 1)
     samples = engine.run(SampleGroups(workspace, interval), sources)
     bounds, large, load = [], [], 0
     for name, count in sorted(Counter(name for each in samples for name in each.names).items()):

@@ -21,6 +21,8 @@ from pipeline.inputs.cells import common_type, type_of
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.text.counts import Counts
 
+# About this many bytes of prose give one posting.
+BYTES_A_POSTING = 12
 _MOST_TERMS = 4 << 20
 _KEPT = "kept "
 

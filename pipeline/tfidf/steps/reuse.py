@@ -12,12 +12,16 @@ from pipeline.core.storage.file_list import FileList
 from pipeline.core.storage.workspace import Workspace
 from pipeline.inputs.cursor import Remark
 from pipeline.tfidf.documents.places import Places
-from pipeline.tfidf.steps.parts import Block, Part, Source, name_bytes_of, read_blocks
+from pipeline.tfidf.steps.parts import (
+    BYTES_A_POSTING,
+    Block,
+    Part,
+    Source,
+    name_bytes_of,
+    read_blocks,
+)
 from pipeline.tfidf.steps.remarks import read_remarks
 from pipeline.tfidf.text.counts import Counts
-
-# About this many bytes of prose give one posting.
-_BYTES_A_POSTING = 12
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ def merge_in_file_order(streams: list[Iterator[Block]], block_bytes: int) -> Ite
         pending += [block for block in blocks if block.fragment is None]
         size = sum(len(block.counts.numbers) + 5 * len(block.places) for block in pending)
         names = sum(name_bytes_of(block.places, block.files) for block in pending)
-        if pending and (fragments or size * _BYTES_A_POSTING + names > block_bytes // 2):
+        if pending and (fragments or size * BYTES_A_POSTING + names > block_bytes // 2):
             yield _merged(pending)
             pending = []
         yield from fragments

@@ -57,14 +57,14 @@ class TFIDF(CorpusOptions, ScoringJob[CorpusPlan]):
                 f"{self.plan.shown_input} would not be read as a table, and so has no columns. "
                 "Name its --format: csv, tsv, json, parquet or excel."
             )
+        if given.unit:
+            return given
         found = None if others else source.stat()
         is_one_file = (
             found and found.kind == "file" and not peek(next(iter(files)), given)[0].members
         )
         is_from_hadoop = all(file.name.rpartition("/")[2].startswith("part-") for file in files)
-        return replace(
-            given, unit=given.unit or ("line" if is_one_file or is_from_hadoop else "file")
-        )
+        return replace(given, unit="line" if is_one_file or is_from_hadoop else "file")
 
 
 ScoringIteration.job_type = TFIDF

@@ -143,6 +143,8 @@ class Counts:
         numbers = np.concatenate([terms.add(block.terms)[block.numbers] for block in blocks])
         offsets = offsets_of(np.concatenate([np.diff(block.offsets) for block in blocks]))
         counts = np.concatenate([block.counts for block in blocks], dtype=np.int32)
+        if owners is None:
+            return Counts.from_postings(terms.strings(), offsets, numbers, counts)
         return Counts.of(Tokens(terms.strings(), numbers, offsets), owners, counts)
 
     def lengths(self) -> Int64s:
