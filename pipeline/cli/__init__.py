@@ -15,9 +15,11 @@ COMMANDS = {
     "search": "Find the documents that best match a query",
     "keywords": "Give the highest-scoring terms of one document, or of all",
     "similar": "Find the documents most like one",
-    "export": "Write results as TSV, CSV, JSON Lines or .npz, and routes for OpenAPI or nginx",
+    "export": "Write results as TSV, CSV, JSON Lines or .npz, or routes for other tools",
     "index": "Build the search index ahead of the first search",
     "route": "Give the service of each URL",
+    "incidents": "List when a route's errors or latency left its normal",
+    "diff": "Compare two runs of Services",
     "scheduler": "Start luigid on 127.0.0.1, to watch jobs in a browser",
     "pack": "Pack this package and its dependencies for the nodes of a cluster",
 }

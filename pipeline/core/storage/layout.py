@@ -9,11 +9,13 @@ STATS = "stats.json"
 REPORT = "report.html"
 REJECTS = "rejects.jsonl"
 SERVICES = "services.json"
+INCIDENTS = "incidents.json"
+CHANGES = "changes.json"
 # Holds the lock and the intermediate files. Hadoop, Spark and Arrow skip names with this prefix.
 PRIVATE = "_pipeline"
 
-RESULT_FILES = (STATS, REPORT, REJECTS, SERVICES)
-RESULT_FOLDERS = ("scores", "terms", "documents", "assignments")
+RESULT_FILES = (STATS, REPORT, REJECTS, SERVICES, INCIDENTS, CHANGES)
+RESULT_FOLDERS = ("scores", "terms", "documents", "assignments", "series")
 _PART = re.compile(r"part-[0-9a-f]{16}-\d{5,}\.parquet")
 
 

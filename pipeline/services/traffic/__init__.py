@@ -1,0 +1,1 @@
+"""What became of the requests: by URL, by route and over time."""
