@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pipeline.core.storage.layout import SERVICES, STATS
+from pipeline.core.storage.layout import INCIDENTS, SERVICES, STATS
 from pipeline.core.storage.snapshot import Snapshot
 from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
@@ -58,8 +58,10 @@ def _services(snapshot: Snapshot) -> "ServiceResults":
     from pipeline.services.results.routing import ServiceResults
 
     _require(snapshot, "services")
-    with snapshot.open(SERVICES) as file:
-        return ServiceResults(snapshot.stats, json.loads(file.read()))
+    services = json.loads(snapshot.open(SERVICES).read())
+    has_times = INCIDENTS in snapshot.stats["files"]
+    incidents = json.loads(snapshot.open(INCIDENTS).read()) if has_times else None
+    return ServiceResults(snapshot.stats, services, incidents)
 
 
 def _is(snapshot: Snapshot, job: str) -> bool:

@@ -1,7 +1,7 @@
 """A service, as `services.json` lists it. No field holds a value from the log."""
 
 import re
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 # The template and name of each application's catch-all.
 UNMATCHED, UNMATCHED_NAME = "{unmatched}", "Unmatched requests"
@@ -15,11 +15,11 @@ class Parameter(TypedDict):
 
 
 class Figures(TypedDict):
-    """Those that the log does not hold are empty or None."""
+    """Those that the log does not hold are empty or None. Release 0.1 stored only the required."""
 
     requests: int
-    methods: dict[str, int]
     statuses: dict[str, int]
+    errors: NotRequired[int]
     error_rate: float | None
     client_error_rate: float | None
     p50_ms: float | None
@@ -27,7 +27,12 @@ class Figures(TypedDict):
     p99_ms: float | None
 
 
-class Service(Figures):
+class RouteFigures(Figures):
+    methods: dict[str, int]
+    by_method: NotRequired[dict[str, Figures]]
+
+
+class Service(RouteFigures):
     application: str
     template: str
     name: str

@@ -15,7 +15,7 @@ from pipeline.tfidf.scoring.presets import PRESETS
 from tests.support.jobs import REPOSITORY, build, command
 
 SCORING = ["TermCounts", "DocumentLengths", "DocumentFrequencies", "Scores"]
-LEARNING = ["Scores", "LearnRoutes", "AssignUrls", "Services"]
+LEARNING = ["Scores", "LearnRoutes", "AssignUrls", "MeasureRoutes", "Services"]
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import pytest
 
 from pipeline import Services
 from pipeline.errors import InputError
-from pipeline.services.logs import traffic
 from pipeline.services.logs.files import LogReader
+from pipeline.services.steps.distinct_urls import GroupUrls
 from tests.services.support import SAMPLE, find, line, write
 from tests.support.jobs import build
 
@@ -92,8 +92,10 @@ def test_a_growing_log_is_left_for_the_next_run(tmp_path, monkeypatch):
 
 
 def test_a_sliding_window_of_days_equals_a_fresh_run(tmp_path, monkeypatch):
-    subtracted, negated = [], traffic.negated
-    monkeypatch.setattr(traffic, "negated", lambda rows: subtracted.append(1) or negated(rows))
+    signs, read = set(), GroupUrls._read
+    monkeypatch.setattr(
+        GroupUrls, "_read", lambda step, own: signs.update(s.sign for s in own) or read(step, own)
+    )
     logs = tmp_path / "logs"
     for day in range(9):
         own = [line(f"http://day{day}.example/orders/{n}", seconds=day) for n in range(5)]
@@ -101,7 +103,7 @@ def test_a_sliding_window_of_days_equals_a_fresh_run(tmp_path, monkeypatch):
         (logs / f"{day - 7}.log").unlink(missing_ok=True)
         if day >= 6:
             rerun = find(logs, tmp_path / "out", block_size="32k")
-    assert subtracted
+    assert -1 in signs
     assert rerun.contents() == find(logs, tmp_path / "fresh").contents()
 
 

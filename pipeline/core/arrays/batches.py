@@ -1,8 +1,21 @@
 """Working through any number of tables in bounded memory."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 import pyarrow as pa
+
+Item = TypeVar("Item")
+
+
+def in_runs(items: Iterable[Item], size_of: Callable[[Item], int], size: int) -> list[list[Item]]:
+    """The items in order, in runs of about `size`."""
+    runs: dict[int, list[Item]] = {}
+    taken = 0
+    for item in items:
+        runs.setdefault(taken // (size + 1), []).append(item)
+        taken += size_of(item)
+    return list(runs.values())
 
 
 def in_batches(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:

@@ -50,7 +50,7 @@ def input_key(plan: Plan, found: Input) -> str:
     files = list(map(digest, _keys_in_batches(found.files)))
     # Another run's results come and go, and are no reason to run again.
     left_out = {why: count for why, count in found.left_out.reasons.items() if why != RESULT}
-    return digest(plan.shown_input, found.readers, files, left_out)
+    return digest(plan.shown_input, found.readers, files, left_out, *plan.scope)
 
 
 def save_listing(plan: Plan, found: Input) -> Listing:

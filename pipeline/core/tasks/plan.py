@@ -34,6 +34,7 @@ class Plan(ABC):
     job: ClassVar[str]  # as stats.json names it
     names: ClassVar[tuple[str, ...]]  # all that it may write in --out
     sample: ClassVar[str]  # its name in data/
+    scope: tuple[int, ...] = ()  # which part of the files is the input
 
     def __init__(self, options: Task, paths: list[str] | None) -> None:
         self.is_sample = paths is None

@@ -52,6 +52,13 @@ def find(data: Bytes, byte: int, start: int, end: int) -> int:
 
 
 @inline
+def skip_digits(data: Bytes, at: int, end: int) -> int:
+    while at < end and ZERO <= data[at] <= NINE:
+        at += 1
+    return at
+
+
+@inline
 def closing_quote(data: Bytes, start: int, end: int) -> int:
     """The first quote from `start` on that no backslash escapes, or `end`."""
     while True:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-URL, QUERY, METHOD, HOST, STATUS, LATENCY, CLIENT = range(7)
-ROLES = 7
+URL, QUERY, METHOD, HOST, STATUS, LATENCY, CLIENT, TIME, DATE = range(9)
+ROLES = 9
 
 # A name is compared in lower case and without these, so `request_uri` is also `RequestURI`.
 IGNORED = "_- :"

@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 from pipeline.core.arrays.dtypes import Bools, Bytes, Floats, Int32s, Int64s
 from pipeline.core.arrays.interner import Interner, intern
 from pipeline.core.arrays.strings import flags
-from pipeline.services.logs import outcomes, urls
+from pipeline.services.logs import times, urls
 from pipeline.services.logs.fields import RANK
 from pipeline.services.logs.latency import read_times
 from pipeline.services.logs.names import (
     BARE_INTEGER,
     BARE_SECONDS,
     CLIENT,
+    DATE,
     DURATION_UNITS,
     HOST,
     LATENCY,
@@ -27,9 +28,11 @@ from pipeline.services.logs.names import (
     RANK_COUNT,
     RANKS,
     STATUS,
+    TIME,
     UNNAMED,
     URL,
 )
+from pipeline.services.traffic import outcomes
 
 # A service whose median is past this many "seconds" more likely logs milliseconds.
 _SLOW_SECONDS = 5
@@ -72,12 +75,14 @@ class Records:
     fields: list[Field]
     ranks: Int32s
     weights: Int64s | None = None
+    seconds: Int64s | None = None
 
     @classmethod
     def from_spans(cls, data: Bytes, spans: Int32s) -> "Records":
         # Of the client it matters only whether it is named.
         fields = [Field.from_spans(data, *spans[:RANK, role]) for role in range(CLIENT)]
-        return cls(fields, spans[RANK])
+        seconds = times.read_times(data, spans[:RANK, TIME], spans[:RANK, DATE], None).seconds
+        return cls(fields, spans[RANK], None, seconds)
 
 
 @dataclass(frozen=True)
@@ -100,10 +105,10 @@ def read_requests(records: Records, wanted: Bools, latency_unit: str | None) -> 
     methods, method_of = records.fields[METHOD].text()
     statuses, status_of = records.fields[STATUS].text()
     milliseconds, assumed_units = _latencies(records, kept, latency_unit)
-    outcome = outcomes.pack(
-        outcomes.method_codes(methods)[method_of],
-        outcomes.status_codes(statuses)[status_of],
-        outcomes.latency_steps(milliseconds) if milliseconds is not None else np.zeros(1, np.int64),
+    outcome = (
+        outcomes.method_codes(methods)[method_of]
+        | outcomes.status_codes(statuses)[status_of]
+        | (outcomes.latency_codes(milliseconds) if milliseconds is not None else 0)
     )
     applications, application_of = _applications(records, named_hosts, target_of)
     weights = np.ones(len(kept), np.int64) if records.weights is None else records.weights
@@ -111,7 +116,10 @@ def read_requests(records: Records, wanted: Bools, latency_unit: str | None) -> 
         {
             "application": pa.DictionaryArray.from_arrays(application_of[kept], applications),
             "url": pa.DictionaryArray.from_arrays(target_of[kept], paths),
-            "outcome": outcome[kept],
+            "outcome": outcome[kept].astype(np.int32),
+            "time": (0 * weights if records.seconds is None else records.seconds)[kept].astype(
+                np.uint32
+            ),
             "requests": weights[kept],
         }
     )

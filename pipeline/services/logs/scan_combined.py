@@ -26,6 +26,7 @@ from pipeline.services.logs.names import (
     HOST,
     LATENCY,
     STATUS,
+    TIME,
     UNNAMED,
     URL,
 )
@@ -48,6 +49,7 @@ def scan_combined(
         after = _skip_digits(data, at, end)
         if after - at == 3 and (after == end or data[after] <= QUOTE):
             fits[line] = 1
+            note(spans, count, TIME, line, time + 1, opening - 2)
             note(spans, count, URL, line, opening + 1, closing)
             note(spans, count, STATUS, line, at, after)
             note(spans, count, HOST, line, start, _virtual_host_end(data, start, time))

@@ -59,10 +59,7 @@ def summarise(services: Sequence[Service], stats: Mapping[str, Any]) -> str:
     ]
     if stats["rejected"]:
         lines.append(f"Rejected lines: {stats['rejected']:,}. See {REJECTS}.")
-    if units := " or ".join(stats["assumed_latency_units"]):
-        lines.append(
-            f"Latency has no unit in the log, and was read as {units}: see --latency-unit."
-        )
+    lines += stats["notes"]
     busiest = _top(services, lambda service: service["requests"], _WORST)
     hosts = [s["application"] + " " if stats["applications"] > 1 else "" for s in busiest]
     routes = [(host + s["template"])[:70] for host, s in zip(hosts, busiest, strict=True)]

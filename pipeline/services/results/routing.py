@@ -16,13 +16,19 @@ from pipeline.services.logs.urls import DEFAULT_APPLICATION, normalise_hosts
 from pipeline.services.results import nginx, openapi
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.service import Service
+from pipeline.services.traffic.incidents import Incident
 
 
 class ServiceResults:
-    """`services` is the content of `services.json`, and `stats` that of `stats.json`."""
+    """`stats`, `services` and `incidents` are the JSON files. Without times, the last is None."""
 
-    def __init__(self, stats: Mapping[str, Any], services: list[Service]) -> None:
-        self.stats, self.services = stats, services
+    def __init__(
+        self,
+        stats: Mapping[str, Any],
+        services: list[Service],
+        incidents: list[Incident] | None = None,
+    ) -> None:
+        self.stats, self.services, self.incidents = stats, services, incidents
         self._routes: dict[str, list[int]] = defaultdict(list)
         for index, service in enumerate(services):
             if not service["catch_all"]:

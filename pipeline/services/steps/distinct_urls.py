@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.batches import fold, in_batches
+from pipeline.core.arrays.batches import fold, in_batches, in_runs
 from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column, partition
 from pipeline.core.arrays.interner import stable_hash
@@ -17,9 +17,10 @@ from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.seals import Files, are_intact
 from pipeline.core.storage.workspace import Workspace
 from pipeline.errors import InputError
-from pipeline.services.logs import traffic
 from pipeline.services.routes.delimiters import find_delimiter
 from pipeline.services.routes.summary import summarise
+from pipeline.services.traffic import by_url
+from pipeline.services.traffic.requests import Cut
 
 MOST_APPLICATIONS = 100_000
 
@@ -30,7 +31,7 @@ class Urls:
     samples: Files = field(default_factory=dict)  # each with whole applications
     distinct: dict[str, int] = field(default_factory=dict)  # by application
     delimiters: dict[str, str] = field(default_factory=dict)
-    sources: Files = field(default_factory=dict)  # the traffic that was added up
+    cuts: list[Cut] = field(default_factory=list)  # the requests that were added up
 
     @property
     def files(self) -> Files:
@@ -42,9 +43,11 @@ class Urls:
 
 @dataclass(frozen=True)
 class Summand:
-    file: str
+    """Requests to add or to take away, or else a file of an earlier run's sums."""
+
+    source: Cut | str
     size: int
-    is_subtracted: bool = False
+    sign: int = 1
 
 
 @dataclass(frozen=True)
@@ -56,22 +59,22 @@ class GroupUrls(Step[list[Summand], Urls]):
 
     def map(self, summands: list[Summand]) -> Iterator[Record]:
         for rows in in_batches(self._read(summands), self.block_bytes // 4):
-            if self.application:
-                rows = rows.set_column(0, "application", pa.repeat(self.application, len(rows)))
             # All the queries of a path meet, since those that choose no route will be one URL.
             keys = _hash_paths(column(rows, "url")) % self.partitions
             yield from map(Record._make, partition(rows, keys))
 
     def _read(self, summands: list[Summand]) -> Iterator[pa.Table]:
         for summand in summands:
-            with (self.workspace.root / summand.file).open_arrow() as file:
-                reader = pa.ipc.open_file(file)
-                for index in range(reader.num_record_batches):
-                    rows = pa.table(reader.get_batch(index))
-                    yield traffic.negated(rows) if summand.is_subtracted else rows
+            if isinstance(summand.source, str):
+                yield self.workspace.read_table(summand.source)
+                continue
+            for requests in summand.source.read(self.workspace, self.application):
+                tallies = requests.tallies(requests.places)
+                signed = tallies._replace(counts=tallies.counts * summand.sign)
+                yield by_url.table(requests.applications, requests.urls, signed)
 
     def merge_urls(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Record | Urls]:
-        rows = fold(traffic.merge, tables, 2 * self.block_bytes)
+        rows = fold(by_url.merge, tables, 2 * self.block_bytes)
         if not len(rows):
             return
         # The same order on any engine, at a fraction of the cost of sorting text.
@@ -83,7 +86,7 @@ class GroupUrls(Step[list[Summand], Urls]):
             partitions=self.workspace.write_table(f"{self.folder}/{number:06d}.arrow", rows),
             distinct=dict(zip(*(each.to_pylist() for each in counted), strict=True)),
         )
-        samples = summarise(traffic.evidence(rows))
+        samples = summarise(by_url.evidence(rows))
         keys = stable_hash(column(samples, "application")) % self.partitions
         yield from map(Record._make, partition(samples, keys))
 
@@ -124,47 +127,42 @@ def _check_applications(count: int) -> None:
         )
 
 
-def _summands(files: Files, is_subtracted: bool = False) -> list[Summand]:
-    return [Summand(name, seal.size, is_subtracted) for name, seal in files.items()]
+def _summands(cuts: list[Cut], sign: int = 1) -> list[Summand]:
+    return [Summand(cut, cut.seal.size, sign) for cut in cuts]
 
 
 def _size(summands: list[Summand]) -> int:
     return sum(summand.size for summand in summands)
 
 
-def _updating(workspace: Workspace, earlier: Urls, files: Files) -> list[Summand]:
-    """An earlier run's sum, plus the traffic that is new, less that which is gone.
+def _updating(workspace: Workspace, earlier: Urls, cuts: list[Cut]) -> list[Summand]:
+    """An earlier run's sum, plus the requests that are new, less those that are gone.
 
-    Counts are whole numbers, so this is exactly the sum of `files`. Empty if files are missing.
+    Counts are whole numbers, so this is exactly the sum of `cuts`. Empty if files are missing.
     """
-    new = dict(files.items() - earlier.sources.items())
-    gone = dict(earlier.sources.items() - files.items())
-    if not are_intact(workspace.root, earlier.partitions | gone):
+    before, now = set(earlier.cuts), set(cuts)
+    gone = [cut for cut in earlier.cuts if cut not in now]
+    if not are_intact(workspace.root, earlier.partitions | {cut.file: cut.seal for cut in gone}):
         return []
-    added = _summands(earlier.partitions | new)
-    return added + _summands(gone, is_subtracted=True)
+    sums = [Summand(name, seal.size) for name, seal in earlier.partitions.items()]
+    return sums + _summands([cut for cut in cuts if cut not in before]) + _summands(gone, -1)
 
 
 def group_urls(
     engine: Engine,
     workspace: Workspace,
     folder: str,
-    files: Files,
+    cuts: list[Cut],
     application: str | None,
     earlier: list[Urls],
     block_bytes: int,
 ) -> Urls:
-    sums = [_updating(workspace, urls, files) for urls in earlier]
-    items: dict[int, list[Summand]] = {}
-    taken, total = 0, sum(seal.size for seal in files.values())
-    afresh = _summands(files)
-    for summand in min([afresh, *filter(None, sums)], key=_size):
-        items.setdefault(taken // (block_bytes // 2 + 1), []).append(summand)
-        taken += summand.size
+    sums, afresh = [_updating(workspace, urls, cuts) for urls in earlier], _summands(cuts)
+    cheapest, total = min([afresh, *filter(None, sums)], key=_size), _size(afresh)
     # An even number, so that two cores finish together.
     partitions = 2 * (total // (2 * block_bytes) + 1) if total > block_bytes // 8 else 1
     step = GroupUrls(workspace, folder, partitions, application, block_bytes)
-    receipts = engine.run(step, list(items.values()))
+    receipts = engine.run(step, in_runs(cheapest, lambda each: each.size, block_bytes // 2))
     distinct = Counter[str]()
     for receipt in receipts:
         distinct.update(receipt.distinct)
@@ -174,5 +172,5 @@ def group_urls(
         dict(sorted(item for each in receipts for item in each.samples.items())),
         dict(sorted(distinct.items())),
         dict(sorted(item for each in receipts for item in each.delimiters.items())),
-        files,
+        cuts,
     )

@@ -16,9 +16,9 @@ from pipeline.core.arrays.interner import intern, stable_hash
 from pipeline.core.arrays.strings import offsets_of
 from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Workspace
-from pipeline.services.logs.outcomes import tally
 from pipeline.services.routes.delimiters import cut_parts
 from pipeline.services.steps.distinct_urls import Urls
+from pipeline.services.traffic.tallies import tally
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts, CountedPack
 from pipeline.tfidf.steps.parts import Block, Part, write_parts

@@ -1,9 +1,10 @@
-"""Map only: each log file's distinct URLs and their outcomes, kept for later runs to reuse."""
+"""Map only: each log file's requests, kept for later runs to reuse."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from typing import Any
 
 import pyarrow as pa
 
@@ -15,10 +16,11 @@ from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.seals import Files
 from pipeline.inputs.cutting import CutAt, cut_file
 from pipeline.inputs.spans import Span, cost_of, pack_files
-from pipeline.services.logs import traffic
 from pipeline.services.logs.files import LogReader, LogReading
 from pipeline.services.logs.rejects import Account
 from pipeline.services.logs.rotation import ends_of, is_same_log, without_twins
+from pipeline.services.traffic.requests import SCHEMA, Cut, Requests
+from pipeline.services.traffic.window import Period, Window
 
 _CHUNK_BYTES = 8 << 20
 # What a W3C or CSV line means depends on the lines before it.
@@ -53,6 +55,7 @@ class Log:
     formats: list[str]
     odd: list[tuple[InputFile, Account]]  # files with lines that gave no request
     files: Files
+    periods: dict[str, Period]  # of each of those
     alone: InputFile | None = None  # known under a new name by its inode and fingerprint
     fingerprint: str = ""
 
@@ -75,6 +78,27 @@ class Logs:
     def odd(self) -> list[tuple[InputFile, Account]]:
         return [each for log in self.logs for each in log.odd]
 
+    @property
+    def period(self) -> Period:
+        return sum((period for log in self.logs for period in log.periods.values()), Period())
+
+    def cuts(self, window: Window) -> list[Cut]:
+        """A file that is all in the window is the same cut wherever that moves to."""
+        return [
+            Cut(name, log.files[name], Window() if inside == period else window)
+            for log in self.logs
+            for name, period in log.periods.items()
+            if (inside := period.within(window)) or inside.untimed
+        ]
+
+    def stats(self) -> dict[str, Any]:
+        account = self.account
+        return {
+            "rejected": account.unparsed + account.without_url,
+            "log_formats": sorted({name for log in self.logs for name in log.formats}),
+            "notes": [f"Latency was read as {unit}." for unit in account.assumed_units],
+        }
+
     def describe(self) -> str:
         return f"{self.account.lines:,} lines"
 
@@ -88,7 +112,7 @@ class ParseLogs(Step[ToRead, Log]):
     def map(self, item: ToRead) -> Iterator[Progress | Log]:
         name = f"traffic/{digest(self.settings, item.key, item.start, item.end)}.arrow"
         written: Files = {}
-        accounts, share = list[tuple[InputFile, Account]](), 0.0
+        accounts, share, period = list[tuple[InputFile, Account]](), 0.0, Period()
 
         def requests() -> Iterator[pa.Table]:
             nonlocal share
@@ -102,21 +126,25 @@ class ParseLogs(Step[ToRead, Log]):
 
         with (
             self.workspace.create(name, written) as out,
-            pa.ipc.new_file(out, traffic.SCHEMA) as writer,
+            pa.ipc.new_file(out, SCHEMA) as writer,
         ):
             for batch in in_batches(requests(), self.block_bytes // 2):
-                writer.write(traffic.from_requests(batch))
+                if len(batch):
+                    writer.write((kept := Requests.of(batch)).stored())
+                    period += kept.period
                 yield Progress(share)
         account = Account.join(own for _, own in accounts)
         formats = sorted({own.format for _, own in accounts if own.format})
         if len(accounts) == 1:
             mark = "" if item.start else ends_of(accounts[0][0])
-            yield Log(item.key, item.start, account, formats, [], written, fingerprint=mark)
+            yield Log(
+                item.key, item.start, account, formats, [], written, {name: period}, None, mark
+            )
             return
         odd = [each for each in accounts if each[1].samples]
         worst = sorted(odd[_MOST_ODD_FILES:], key=lambda each: each[1].badness)[-1:]
         odd = odd[:_MOST_ODD_FILES] + worst
-        yield Log(item.key, 0, replace(account, samples=[]), formats, odd, written)
+        yield Log(item.key, 0, replace(account, samples=[]), formats, odd, written, {name: period})
 
     def size_of(self, item: ToRead) -> int:
         return item.size
@@ -143,7 +171,8 @@ def read_logs(
         read[log.key].append(log)
     for key, own_spans in read.items():
         whole = Logs(own_spans)
-        logs[key] = replace(own_spans[0], account=whole.account, files=whole.files)
+        periods = {name: period for log in own_spans for name, period in log.periods.items()}
+        logs[key] = replace(own_spans[0], account=whole.account, files=whole.files, periods=periods)
     named = [_named(logs[key], key, pack) for key, pack in packs.items()]
     return Logs(named, left_out, None if is_few else _MOST_ODD_FILES)
 

@@ -6,17 +6,19 @@ from pipeline.core.step import Engine
 from pipeline.core.tasks.iteration import Iteration, ManifestTarget, on_engine
 from pipeline.services.logs import rejects
 from pipeline.services.routes.lexicon import FITTED, LEXICON
-from pipeline.services.steps.assign_urls import Assigned, assign_urls
+from pipeline.services.steps.assign_urls import Assign, Assigned, assign_urls
 from pipeline.services.steps.distinct_urls import Urls, group_urls
 from pipeline.services.steps.learn_routes import Learn, Learnt, learn
+from pipeline.services.steps.measure_routes import Measured, measure_routes
 from pipeline.services.steps.read_logs import Logs, ParseLogs, read_logs
 from pipeline.services.tasks.plan import LogPlan
+from pipeline.services.traffic.window import Buckets, nothing_within
 from pipeline.tfidf.tasks.iterations import Scores
 from pipeline.tfidf.tasks.scoring_job import ScoringJob
 
 
 class ReadLogs(Iteration[ScoringJob[LogPlan]]):
-    """Map only: the URLs of each file that no earlier run has read."""
+    """Map only: the requests of each file that no earlier run has read."""
 
     def requires(self) -> Any:
         return self.owner.upstream()
@@ -45,25 +47,26 @@ class DistinctUrls(Iteration[ScoringJob[LogPlan]]):
         return self.owner.iteration(ReadLogs)
 
     def output(self) -> ManifestTarget[Urls]:
-        return self.manifest(
-            "urls",
-            Urls,
-            lambda: [group_urls, FITTED / LEXICON, self.owner.plan.detection.application],
-        )
+        def made_with() -> list[object]:
+            return [group_urls, FITTED / LEXICON, self.owner.plan.detection.application]
+
+        return self.manifest("urls", Urls, made_with)
 
     @on_engine
     def run(self, engine: Engine) -> Urls:
-        plan, output, files = self.owner.plan, self.output(), self.input().read().files
-        application, block_bytes = plan.detection.application, plan.sizes.block_bytes
-        return group_urls(
+        plan, output, logs = self.owner.plan, self.output(), self.input().read()
+        urls = group_urls(
             engine,
             self.owner.workspace,
             output.folder,
-            files,
-            application,
+            logs.cuts(plan.window),
+            plan.detection.application,
             output.earlier(),
-            block_bytes,
+            plan.sizes.block_bytes,
         )
+        if not urls.distinct:
+            raise nothing_within(plan.window, logs.period)
+        return urls
 
 
 class LearnRoutes(Iteration[ScoringJob[LogPlan]]):
@@ -89,15 +92,42 @@ class LearnRoutes(Iteration[ScoringJob[LogPlan]]):
 
 
 class AssignUrls(Iteration[ScoringJob[LogPlan]]):
-    """Keyed by route: each URL's service, and each service's figures."""
+    """Map only: each URL's route."""
 
     def requires(self) -> Any:
         return [self.owner.iteration(kind) for kind in (DistinctUrls, LearnRoutes)]
 
     def output(self) -> ManifestTarget[Assigned]:
-        return self.manifest("services", Assigned, lambda: [assign_urls])
+        return self.manifest("assigned", Assigned, lambda: [assign_urls])
 
     @on_engine
     def run(self, engine: Engine) -> Assigned:
-        workspace, (urls, routes) = self.owner.workspace, self.results()
-        return assign_urls(engine, workspace, self.output().key, urls.partitions, routes.files)
+        urls, routes = self.results()
+        step = Assign(self.owner.workspace, self.output().key, list(routes.files))
+        return assign_urls(engine, step, urls.partitions)
+
+
+class MeasureRoutes(Iteration[ScoringJob[LogPlan]]):
+    """Keyed by route and time: each route's figures, its series and its incidents."""
+
+    def requires(self) -> Any:
+        return [self.owner.iteration(kind) for kind in (ReadLogs, LearnRoutes)]
+
+    def output(self) -> ManifestTarget[Measured]:
+        return self.manifest(
+            "measured", Measured, lambda: [measure_routes, self.owner.plan.timing.bucket]
+        )
+
+    @on_engine
+    def run(self, engine: Engine) -> Measured:
+        plan, (logs, routes) = self.owner.plan, self.results()
+        return measure_routes(
+            engine,
+            self.owner.workspace,
+            self.output().key,
+            logs.cuts(plan.window),
+            routes,
+            plan.detection.application,
+            Buckets.over(logs.period.within(plan.window), plan.timing.bucket),
+            plan.sizes.block_bytes,
+        )

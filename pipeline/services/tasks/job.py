@@ -12,7 +12,7 @@ from pipeline.errors import UsageError
 from pipeline.services.publication import publish_services
 from pipeline.services.service import Service
 from pipeline.services.steps.part_counts import count_parts
-from pipeline.services.tasks.iterations import AssignUrls, DistinctUrls, ReadLogs
+from pipeline.services.tasks.iterations import AssignUrls, DistinctUrls, MeasureRoutes, ReadLogs
 from pipeline.services.tasks.plan import LogOptions, LogPlan
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts
 from pipeline.tfidf.tasks.iterations import Scores
@@ -30,7 +30,7 @@ class Services(LogOptions, ScoringJob[LogPlan]):
 
     def last_iterations(self) -> list[Any]:
         # Publishing moves the scores away, so they may be missing even where the routes are not.
-        return [self.iteration(kind) for kind in (DistinctUrls, Scores, AssignUrls)]
+        return [self.iteration(kind) for kind in (DistinctUrls, Scores, AssignUrls, MeasureRoutes)]
 
     def before_counts(self) -> Any:
         return self.iteration(DistinctUrls)
@@ -54,7 +54,7 @@ class Services(LogOptions, ScoringJob[LogPlan]):
         return [publish_services, stats["run"]]
 
     def publication(self) -> Publication:
-        kinds: list[Any] = [ReadLogs, DistinctUrls, Scores, AssignUrls]
+        kinds: list[Any] = [ReadLogs, DistinctUrls, Scores, AssignUrls, MeasureRoutes]
         made = (self.iteration(kind).output().read() for kind in kinds)
         return publish_services(self.workspace, self.plan.settings, self._previous(), *made)
 

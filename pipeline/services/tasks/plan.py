@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from pipeline.core.keys import Settings, digest
-from pipeline.core.storage.layout import REJECTS, REPORT, SERVICES, STATS
+from pipeline.core.storage.layout import CHANGES, INCIDENTS, REJECTS, REPORT, SERVICES, STATS
 from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.urls import locate
 from pipeline.core.tasks.options import Choice, Encoding, Number, Path, Text, given, read_text
@@ -15,6 +15,7 @@ from pipeline.services.logs.names import MILLISECONDS
 from pipeline.services.logs.recognise import FORMATS
 from pipeline.services.routes.model import Method
 from pipeline.services.routes.rules import parse_rules
+from pipeline.services.tasks.timing import Length, Moment, Timing
 from pipeline.tfidf.scoring.weighting import Weighting
 from pipeline.tfidf.tasks.plan import ScoringPlan
 
@@ -36,6 +37,9 @@ class LogOptions:
         "evidence (default), or tfidf to judge by the score alone", ("evidence", "tfidf")
     )
     previous = Path("The results that the report compares with; default: those being replaced")
+    since = Moment("Leave out earlier requests: an ISO time, or an age such as 24h")
+    until = Moment("Leave out requests from this time or age on")
+    bucket = Length("The width of a row of series/, such as 5m; default: to suit the period")
     log_format = Choice("{}; default: recognised for each file", FORMATS)
     url_column = Text("The column, JSON key or W3C field that holds the URL")
     latency_unit = Choice("For latencies logged with no unit: {}", MILLISECONDS)
@@ -52,7 +56,17 @@ class Detection(Settings):
 
 class LogPlan(ScoringPlan):
     job = "services"
-    names = (STATS, REPORT, REJECTS, SERVICES, "scores", "assignments")
+    names = (
+        STATS,
+        REPORT,
+        REJECTS,
+        SERVICES,
+        INCIDENTS,
+        CHANGES,
+        "scores",
+        "assignments",
+        "series",
+    )
     sample = "access.log"
     # An idf that stays above zero, so that one application's scores mean something too.
     weighting = Weighting(tf="relative", idf="smooth")
@@ -62,6 +76,8 @@ class LogPlan(ScoringPlan):
         named = given(options, "encoding", "url_column", "latency_unit")
         self.reading = LogReading(options.log_format, **named)
         self.detection = Detection(**given(options, "max_rejected", "application", "method"))
+        self.timing = Timing(**given(options, "since", "until", "bucket"))
+        self.scope = self.window = self.timing.window(options.date)
         self.rules: list[str] = []
         if path := options.rules:
             text = read_text("rules", path, "a file of templates, or an OpenAPI document")
@@ -71,7 +87,7 @@ class LogPlan(ScoringPlan):
 
     @property
     def chosen(self) -> list[Any]:
-        return [self.shown_input, self.reading, self.detection, self.rules]
+        return [self.shown_input, self.reading, self.detection, self.timing, self.rules]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -79,6 +95,7 @@ class LogPlan(ScoringPlan):
             "logs": self.shown_input,
             **asdict(self.reading),
             **asdict(self.detection),
+            **asdict(self.timing),
             "rules": len(self.rules),
             "rules_key": digest(self.rules),
             "tf": self.weighting.tf,

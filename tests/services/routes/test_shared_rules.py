@@ -4,18 +4,18 @@ import tracemalloc
 from itertools import product
 from random import Random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.services.logs import traffic
-from pipeline.services.logs.catalogue import Catalogue, merge_usage
-from pipeline.services.logs.lines import LineParser
 from pipeline.services.routes.application import Routes
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.routes.model import Route
 from pipeline.services.routes.naming import distinct_names
 from pipeline.services.routes.rules import declared_routes
 from pipeline.services.routes.summary import summarise
+from pipeline.services.traffic.catalogue import Catalogue
+from pipeline.services.traffic.tallies import Tallies
 from tests.services.routes.helpers import table
 from tests.services.support import find, line, write
 
@@ -56,14 +56,14 @@ def test_memory_does_not_grow_with_rules_times_hosts():
     def peak(size):
         rules = tuple(f"/area{number}/{{id}}" for number in range(size))
         own = [Route("/health", "Health", "^/health/?$")]
-        block = "".join(f"https://h{n}.test/area{n}/7\n" for n in range(size)).encode()
-        rows = traffic.from_requests(LineParser("list").parse(block).requests)
+        hosts, urls = zip(*((f"h{n}.test", f"/area{n}/7") for n in range(size)), strict=True)
         tracemalloc.start()
         try:
             catalogue = Catalogue(
                 {f"h{n}.test": Routes(rules, "/", False, own) for n in range(size)}
             )
-            services = catalogue.services(merge_usage(catalogue.assign(rows)[1]))
+            numbers, _ = catalogue.route(pa.array(hosts), pa.array(urls))
+            services = catalogue.services(Tallies(numbers, 0 * numbers, np.ones_like(numbers)))
             assert {service["template"] for _, service in services} == set(rules)
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -1,0 +1,119 @@
+"""A log's requests as they are kept between runs, from which any window of time can be cut."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pipeline.core.arrays.dtypes import Int32s, Int64s
+from pipeline.core.arrays.strings import offsets_of, unpack
+from pipeline.core.storage.seals import Seal
+from pipeline.core.storage.workspace import Workspace
+from pipeline.services.routes.queries import trim_queries
+from pipeline.services.traffic.by_url import distinct_pairs
+from pipeline.services.traffic.tallies import Tallies, run_bounds
+from pipeline.services.traffic.window import END_OF_TIME, NO_TIME, Period, Window
+
+# A batch is one row, since its lists differ in length.
+_TYPES = pa.string(), pa.string(), pa.int32(), pa.int32(), pa.uint32(), pa.int64()
+
+
+class Requests(NamedTuple):
+    """Distinct pairs of an application and a URL, and for each request its place among them."""
+
+    applications: pa.Array
+    urls: pa.Array
+    places: Int32s
+    outcomes: Int32s
+    times: NDArray[np.uint32]
+    weights: Int64s  # empty if each is 1
+
+    @classmethod
+    def of(cls, parsed: pa.Table) -> "Requests":
+        """Each chunk of `parsed` has dictionaries of its own."""
+        pairs = distinct_pairs(_joined(parsed["application"]), _trimmed(_joined(parsed["url"])))
+        outcomes, times, weights = (parsed[name].to_numpy() for name in parsed.column_names[2:])
+        return cls(*pairs, outcomes, times, weights[:0] if (weights == 1).all() else weights)
+
+    def stored(self) -> pa.RecordBatch:
+        lists = [pa.ListArray.from_arrays([0, len(values)], values) for values in self]
+        return pa.record_batch(lists, schema=SCHEMA)
+
+    def within(self, window: Window) -> "Requests":
+        if window == Window():
+            return self
+        times = self.times.astype(np.int64)
+        kept = (window.since <= times) & (times < window.until)
+        used, places = np.unique(self.places[kept], return_inverse=True)
+        return Requests(
+            self.applications.take(used),
+            self.urls.take(used),
+            places.astype(np.int32),
+            self.outcomes[kept],
+            self.times[kept],
+            self.weights[kept] if len(self.weights) else self.weights,
+        )
+
+    def tallies(self, owners: Int32s | Int64s) -> Tallies:
+        counts = self.weights if len(self.weights) else np.ones(len(owners), np.int64)
+        return Tallies(np.asarray(owners, np.int64), self.outcomes.astype(np.int64), counts)
+
+    @property
+    def period(self) -> Period:
+        is_timed = self.times != NO_TIME
+        first = self.times.min(where=is_timed, initial=END_OF_TIME - 1)
+        untimed = self.weights[~is_timed].sum() if len(self.weights) else (~is_timed).sum()
+        return Period(int(first), int(self.times.max()), int(untimed))
+
+
+SCHEMA = pa.schema(zip(Requests._fields, map(pa.list_, _TYPES), strict=True))
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The requests of one stored file that are in a window."""
+
+    file: str
+    seal: Seal
+    window: Window
+
+    def read(self, workspace: Workspace, application: str | None) -> Iterator[Requests]:
+        """With `application`, if any, in place of each host. A pair may then be repeated."""
+        with (workspace.root / self.file).open_arrow() as file:
+            reader = pa.ipc.open_file(file)
+            for index in range(reader.num_record_batches):
+                applications, urls, *rest = (each.values for each in reader.get_batch(index))
+                if application:
+                    applications = pa.repeat(application, len(urls))
+                whole = Requests(applications, urls, *(each.to_numpy() for each in rest))
+                if len((requests := whole.within(self.window)).places):
+                    yield requests
+
+
+def _joined(chunks: pa.ChunkedArray) -> pa.Array:
+    """One dictionary array. Unlike Arrow's own joining, this leaves repeats in the dictionary."""
+    dictionaries = [chunk.dictionary for chunk in chunks.chunks]
+    firsts = offsets_of(np.array([len(dictionary) for dictionary in dictionaries]))
+    indices = [
+        c.indices.to_numpy() + first for c, first in zip(chunks.chunks, firsts, strict=False)
+    ]
+    return _encoded(np.concatenate(indices), pa.concat_arrays(dictionaries))
+
+
+def _trimmed(urls: pa.Array) -> pa.Array:
+    """Most URLs have no query or fragment to trim, and need not be taken apart."""
+    data, offsets = unpack(urls.dictionary)
+    marks = np.flatnonzero((data == ord("?")) | (data == ord("#")))
+    marked = np.searchsorted(offsets, marks.astype(np.int32), side="right") - 1
+    marked = marked[run_bounds(marked)[:-1]]
+    places = np.arange(len(urls.dictionary), dtype=np.int32)
+    places[marked] = np.arange(len(marked)) + len(places)
+    trimmed = trim_queries(urls.dictionary.take(marked))
+    return _encoded(places[urls.indices.to_numpy()], pa.concat_arrays([urls.dictionary, trimmed]))
+
+
+def _encoded(indices: Int32s, dictionary: pa.Array) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(indices, dictionary, safe=False)
