@@ -6,20 +6,22 @@ our forked workers, and cannot use our connection to HDFS.
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.core.storage.input_file import TableCell
+from pipeline.core.storage.input_file import InputFile, TableCell
 from pipeline.core.storage.location import Location
 from pipeline.errors import InputError
+from pipeline.inputs.cells import LOOSE
 
 # A table's current files by URL, each with all the table's columns and its partition's values.
 Snapshot = dict[str, tuple[TableCell, ...]]
 
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 EXPORT = "Export its current rows as Parquet, and score those."
 # By a path in the table's folder that shows it.
 _SIGNS = {
@@ -38,6 +40,13 @@ _KNOWN_FEATURES = {
     *("columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview"),
     *("vacuumProtocolCheck", "variantType", "variantType-preview"),
 }
+
+
+def cells_of(file: InputFile) -> Sequence[TableCell]:
+    """The columns that a file has by its place: its table's, or its folders' Hive keys."""
+    pairs = (map(unquote, name.split("=", 1)) for name in file.name.split("/")[:-1] if "=" in name)
+    values = {key: None if value == _HIVE_NULL else value for key, value in pairs}
+    return file.table_cells or [(key, value, str(LOOSE)) for key, value in values.items()]
 
 
 def lake_kind(path: str) -> str | None:

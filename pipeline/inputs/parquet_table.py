@@ -74,6 +74,12 @@ def _choose(cursor: Cursor, schema: pa.Schema, wanted: Sequence[Column]) -> list
     return [None if index is None else fields[index][0] for index in indices]
 
 
+def flat_schema(schema: pa.Schema) -> pa.Schema:
+    """Each column that holds no records, by the name that `read_parquet` knows it by."""
+    fields = ((".".join(path), kind) for path, kind in _fields(schema))
+    return pa.schema(field for field in fields if not pa.types.is_nested(field[1]))
+
+
 def _fields(fields: Iterable[pa.Field], above: Path = ()) -> Iterator[tuple[Path, pa.DataType]]:
     """Each column and each field within one, with the type of its items if it is a list."""
     for field in fields:

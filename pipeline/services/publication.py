@@ -16,7 +16,7 @@ from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.distinct_urls import Urls
 from pipeline.services.steps.measure_routes import Measured, read_incidents, read_services
 from pipeline.services.steps.read_logs import Logs
-from pipeline.services.traffic.window import iso
+from pipeline.services.traffic.window import Window, iso
 from pipeline.tfidf.steps.scores import Scored
 
 
@@ -24,6 +24,7 @@ def publish_services(
     workspace: Workspace,
     settings: dict[str, Any],
     previous: list[Service] | None,
+    window: Window,
     logs: Logs,
     urls: Urls,
     scored: Scored,
@@ -41,7 +42,7 @@ def publish_services(
         "period": {"start": iso(period.first), "end": iso(period.last)} if period else None,
         "bucket_seconds": measured.bucket_seconds if period else None,
         "incidents": len(incidents),
-        **logs.stats(),
+        **logs.stats(window),
         "settings": settings,
     }
     files: dict[str, Iterable[bytes]] = {

@@ -1,31 +1,26 @@
 """Where the fields of each line lie in a block, and the kernels that every format shares.
 
-Spans are one array, indexed `[START, END or RANK][role][line]`. A scan only notes positions, and
-then each distinct value of a field is copied out once. Kernels may read past a block's end, so
-blocks are padded.
+Spans are one array, indexed `[START, END or RANK][role][line]`. A rank is the place of the
+field's name, from 1, or 0 if the line has no such field. A scan only notes positions, and then each
+distinct value is copied out once. Kernels may read past a block's end, so blocks are padded.
 """
-
-from functools import cache
 
 import numpy as np
 
 from pipeline.core.arrays.bits import PADDING, bytes_between, trailing_zeros
-from pipeline.core.arrays.dtypes import Bytes, Int32s, Int64s
+from pipeline.core.arrays.dtypes import Bytes, Int32s
 from pipeline.core.arrays.kernel import inline, kernel
-from pipeline.core.arrays.keywords import ABSENT, keyword_table, value_of, with_byte
-from pipeline.services.logs.names import METHOD, NAMES, RANKS, ROLES, UNNAMED, URL, Name, fold
+from pipeline.services.logs.names import METHOD, ROLES, URL
 
 START, END, RANK = range(3)
 TAB, NEWLINE, SPACE, QUOTE, BACKSLASH = b'\t\n "\\'
-COMMA, DASH, DOT, SLASH, COLON, UNDERSCORE, ZERO, NINE = b",-./:_09"
-_CASE_BIT = 0x20
+COMMA, DASH, DOT, SLASH, COLON, ZERO, NINE = b",-./:09"
+CASE_BIT = 0x20
 _A, _Z, _H, _P = b"azhp"
 
 
 def empty_spans(count: int) -> Int32s:
-    spans = np.zeros((3, ROLES, count), np.int32)
-    spans[RANK] = UNNAMED
-    return spans
+    return np.zeros((3, ROLES, count), np.int32)
 
 
 @inline
@@ -34,16 +29,27 @@ def slot(count: int, part: int, role: int, line: int) -> int:
 
 
 @inline
-def note(spans: Int32s, count: int, role: int, line: int, start: int, end: int) -> None:
+def note(spans: Int32s, count: int, role: int, line: int, start: int, end: int, rank: int) -> None:
     spans[slot(count, START, role, line)] = start
     spans[slot(count, END, role, line)] = end
+    spans[slot(count, RANK, role, line)] = rank
 
 
 @inline
 def find(data: Bytes, byte: int, start: int, end: int) -> int:
     """The first position of `byte` from `start` on, or `end`."""
+    return _find_between(data, byte, byte, start, end)
+
+
+@inline
+def find_space(data: Bytes, start: int, end: int) -> int:
+    return _find_between(data, TAB, SPACE, start, end)
+
+
+@inline
+def _find_between(data: Bytes, low: int, high: int, start: int, end: int) -> int:
     while start < end:
-        found = bytes_between(data, start, byte, byte)
+        found = bytes_between(data, start, low, high)
         if found:
             start += trailing_zeros(found)
             break
@@ -71,7 +77,7 @@ def closing_quote(data: Bytes, start: int, end: int) -> int:
 
 
 @inline
-def _trim(data: Bytes, start: int, end: int) -> tuple[int, int]:
+def trim(data: Bytes, start: int, end: int) -> tuple[int, int]:
     while start < end and data[start] <= SPACE:
         start += 1
     while start < end and data[end - 1] <= SPACE:
@@ -98,7 +104,7 @@ def _find_lines(data: Bytes, size: int, lines: Int32s, room: int) -> int:
             # Logs joined with `cat` keep their byte-order marks, and `copytruncate` leaves NULs.
             if data[start] == 0xEF and data[start + 1] == 0xBB and data[start + 2] == 0xBF:
                 start += 3
-            lines[2 * count], lines[2 * count + 1] = _trim(data, start, end)
+            lines[2 * count], lines[2 * count + 1] = trim(data, start, end)
         start = end + 1
         count += 1
     return count
@@ -109,48 +115,19 @@ def split_request_lines(data: Bytes, spans: Int32s, count: int) -> int:
     """Narrow each URL field of the form `GET /path HTTP/1.1` to the URL, and note its method."""
     for line in range(count):
         start = spans[slot(count, START, URL, line)] + 0
-        start, end = _trim(data, start, spans[slot(count, END, URL, line)] + 0)
+        start, end = trim(data, start, spans[slot(count, END, URL, line)] + 0)
         at = start
-        while at < end and _A <= data[at] | _CASE_BIT <= _Z:
+        while at < end and _A <= data[at] | CASE_BIT <= _Z:
             at += 1
         if start < at < end and data[at] <= SPACE:
-            note(spans, count, METHOD, line, start, at)
+            note(spans, count, METHOD, line, start, at, 1)
             start = at
         at = end
         while at > start and DOT <= data[at - 1] <= NINE:
             at -= 1
         is_versioned = start + 5 < at < end and data[at] == SLASH and data[at - 5] == SPACE
-        if is_versioned and data[at - 4] | _CASE_BIT == _H and data[at - 1] | _CASE_BIT == _P:
+        if is_versioned and data[at - 4] | CASE_BIT == _H and data[at - 1] | CASE_BIT == _P:
             end = at - 5
-        start, end = _trim(data, start, end)
-        note(spans, count, URL, line, start, end)
+        start, end = trim(data, start, end)
+        note(spans, count, URL, line, start, end, 1)
     return count
-
-
-@inline
-def hash_name(value: int, data: Bytes, start: int, end: int) -> int:
-    """Fold a name as `names.fold` does, and add it to the hash `value`."""
-    for at in range(start, end):
-        byte = data[at]
-        if byte != UNDERSCORE and byte != DASH and byte != SPACE and byte != COLON:
-            value = with_byte(value, byte | _CASE_BIT)
-    return value
-
-
-@cache
-def name_table(url_key: str | None = None) -> Int64s:
-    """Each name's rank and role, for `look_up`."""
-    ranked = [(rank, n) for rank, n in enumerate(NAMES) if not (url_key and n.role == URL)]
-    if url_key:
-        ranked.insert(0, (RANKS["url"], Name(fold(url_key), URL)))
-    return keyword_table(
-        (bytes(byte | _CASE_BIT for byte in name.spelling.encode()), rank * ROLES + name.role)
-        for rank, name in ranked
-    )
-
-
-@inline
-def look_up(table: Int64s, name_hash: int) -> tuple[int, int]:
-    """The rank and role of a name, or `UNNAMED`."""
-    found = value_of(table, name_hash)
-    return (UNNAMED, 0) if found == ABSENT else (found // ROLES, found % ROLES)

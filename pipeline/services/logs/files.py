@@ -1,23 +1,25 @@
 """Reading a span of a log file, whatever its format."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.core.keys import Settings
 from pipeline.core.storage.input_file import InputFile
 from pipeline.errors import InputError
 from pipeline.inputs.columns import Column
 from pipeline.inputs.csv_table import read_csv
 from pipeline.inputs.cursor import Cursor, Remark
-from pipeline.inputs.parquet_table import read_parquet
+from pipeline.inputs.cutting import CutAt
+from pipeline.inputs.lakes import cells_of
+from pipeline.inputs.parquet_table import flat_schema, read_parquet
 from pipeline.inputs.reading import Reading
 from pipeline.inputs.spans import Span
 from pipeline.inputs.streams import (
+    HEAD_BYTES,
     SpanReader,
     as_utf8,
     line_offsets,
@@ -25,28 +27,33 @@ from pipeline.inputs.streams import (
     whole_lines,
     with_newlines,
 )
-from pipeline.services.logs.lines import LineParser, Parsed
+from pipeline.services.logs.formats import TABLES
+from pipeline.services.logs.har import read_har
+from pipeline.services.logs.lines import UNPARSED, WITHOUT_URL, LineParser, Parsed
+from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.recognise import recognise, table_header
-from pipeline.services.logs.rejects import NO_URL, Account
+from pipeline.services.logs.rejects import MISFIT, NO_URL, Account
 from pipeline.services.logs.tables import TableParser
 
 LONGEST_LINE = 1 << 20
+_FIRST_ROWS = 500
 
 
-@dataclass(frozen=True)
-class LogReading(Settings):
-    """The settings that decide what a file's requests are."""
+def format_of(file: InputFile, reading: LogReading) -> tuple[str | None, bytes]:
+    """And the head that showed it."""
+    if reading.format == "parquet" or file.extension in ("parquet", "pq"):
+        return "parquet", b""
+    head = read_head(file, reading.encoding)
+    head = b"".join(with_newlines([head], head))
+    return recognise(head, reading, file.extension), head
 
-    format: str | None = None
-    encoding: str = "utf-8"
-    url_column: str | None = None
-    latency_unit: str | None = None
 
-    def format_of(self, file: InputFile) -> str | None:
-        if self.format or file.extension in ("parquet", "pq"):
-            return self.format or "parquet"
-        head = read_head(file, self.encoding)
-        return recognise(head, self.url_column, file.extension in ("csv", "tsv"))
+def way_to_cut(file: InputFile, reading: LogReading) -> CutAt:
+    """None where the meaning of a line depends on others."""
+    chosen, head = format_of(file, reading)
+    if chosen in (*TABLES, "w3c"):
+        return "rows" if chosen == "parquet" else None
+    return None if LineParser(replace(reading, format=chosen), head).has_sequels else "lines"
 
 
 @dataclass
@@ -68,73 +75,93 @@ class LogReader:
         return (self._bytes.position - self.span.start) / max(size, 1)
 
     def __iter__(self) -> Iterator[pa.Table]:
-        self.account.format = self.reading.format_of(self.span.file)
-        is_table = self.account.format in ("csv", "parquet")
-        for parsed in self._rows() if is_table else self._lines():
-            self.account.accepted += len(parsed.requests)
-            self.account.assumed_units = sorted(
-                {*self.account.assumed_units, *parsed.assumed_units}
-            )
-            yield parsed.requests
+        chosen, head = format_of(self.span.file, self.reading)
+        is_table = chosen in TABLES
+        for parsed in self._rows(chosen, head) if is_table else self._lines(chosen, head):
+            if chosen and is_table:
+                parsed.formats[chosen] += len(parsed.requests[0])
+            self.account.add(parsed)
+            yield from parsed.requests
 
-    def _lines(self) -> Iterator[Parsed]:
-        account, reading = self.account, self.reading
-        # Where the head has no format, the lines further on may yet be in the commonest one.
-        parser = LineParser(account.format or "combined", reading.latency_unit, reading.url_column)
-        chunks = as_utf8(self._bytes, reading.encoding, at_start=self.span.start == 0)
-        first = next(chunks)
-        for block in whole_lines(with_newlines(chain([first], chunks), first), LONGEST_LINE):
+    def _chunks(self) -> Iterator[bytes]:
+        return as_utf8(self._bytes, self.reading.encoding, at_start=self.span.start == 0)
+
+    def _lines(self, chosen: str | None, head: bytes) -> Iterator[Parsed]:
+        whole = head[: head.rfind(b"\n") + 1] or head
+        account, parser = self.account, LineParser(replace(self.reading, format=chosen), whole)
+        first = next(chunks := self._chunks())
+        blocks = whole_lines(with_newlines(chain([first], chunks), first), LONGEST_LINE)
+        for block in chain(blocks, [b""]):
             if not isinstance(block, bytes):
                 # `copytruncate` can leave any number of NULs before a good line.
                 block = _beginning(chunk.lstrip(b"\0") for chunk in block)
             parsed = parser.parse(block)
-            account.unparsed += int(parsed.unparsed.sum())
-            account.without_url += int(parsed.without_url.sum())
-            if len(odd := np.flatnonzero(parsed.unparsed | parsed.without_url)[: account.room]):
+            if len(odd := np.flatnonzero(parsed.fates >= WITHOUT_URL)[: account.room]):
                 offsets = line_offsets(block)
                 for line in odd.tolist():
-                    reason = account.misfit if parsed.unparsed[line] else NO_URL
+                    reason = MISFIT if parsed.fates[line] == UNPARSED else NO_URL
                     text = block[offsets[line] : offsets[line + 1]].decode(errors="replace")
                     account.sample(account.lines + line + 1, reason, text)
-            account.lines += len(parsed.kept)
+            account.lines += len(parsed.fates)
             yield parsed
 
-    def _rows(self) -> Iterator[Parsed]:
-        account, file = self.account, self.span.file
-        is_csv = account.format == "csv"
-        schema = self._csv_schema() if is_csv else _parquet_schema(file)
-        parser = TableParser(file.path, schema, self.reading.url_column, self.reading.latency_unit)
+    def _rows(self, chosen: str | None, head: bytes) -> Iterator[Parsed]:
+        file, account = self.span.file, self.account
+        if chosen == "har":
+            table = read_har(file.path, self._chunks())
+            parser = TableParser(
+                file.path, table.schema, LogReading(time_zone=self.reading.time_zone)
+            )
+            account.lines = len(table)
+            columns = [table[name].combine_chunks() for name in parser.columns]
+            parsed = parser.parse(columns)
+            parsed.fates[parsed.fates == UNPARSED] = WITHOUT_URL  # such as `data:` and `blob:`
+            yield parsed
+            return
 
         def skip(reject: Remark) -> None:
-            if not is_csv:
+            if chosen == "parquet":
                 raise InputError(f"{file.path}: {reject.reason}. Copy the file again.")
             account.unparsed += 1
             account.sample(reject.line, reject.reason, "")
 
+        schema = _csv_schema(head, self.reading) if chosen == "csv" else _parquet_schema(file)
+        given = {name: value or "" for name, value, _ in cells_of(file) if name not in schema.names}
+        schema = pa.schema([*schema, *((name, pa.string()) for name in given)])
+        parser = TableParser(file.path, schema, self.reading)
+        wanted = [Column((name,), "--url-column", name not in given) for name in parser.columns]
+
+        def read(cursor: Cursor) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
+            for rows in (read_csv if chosen == "csv" else read_parquet)(cursor, wanted):
+                filled = (
+                    pa.repeat(given[name], len(rows.lines)) if name in given else cells
+                    for name, cells in zip(parser.columns, rows.columns, strict=True)
+                )
+                yield rows.lines, list(filled)
+
         reading = Reading(encoding=self.reading.encoding, on_bad_record="skip")
+        for _, columns in islice(
+            read(Cursor(Span(file), 0, reading, HEAD_BYTES, lambda _: None)), 1
+        ):
+            parser.settle([cells[:_FIRST_ROWS] for cells in columns])
         cursor = Cursor(self.span, 0, reading, self.chunk_bytes, skip)
         self._bytes = cursor.reader
-        wanted = [Column((name,), "--url-column") for name in parser.columns]
-        for rows in (read_csv if is_csv else read_parquet)(cursor, wanted):
-            parsed = parser.parse(pa.record_batch(rows.columns, parser.columns))
-            account.unparsed += int(parsed.unparsed.sum())
-            for row in np.flatnonzero(parsed.unparsed)[: account.room].tolist():
-                cells = ", ".join(cells[row].as_py() for cells in rows.columns if cells)
-                account.sample(int(rows.lines[row]), NO_URL, cells)
+        for lines, columns in read(cursor):
+            parsed = parser.parse(columns)
+            for row in np.flatnonzero(parsed.fates == UNPARSED)[: account.room].tolist():
+                account.sample(int(lines[row]), NO_URL, ", ".join(c[row].as_py() for c in columns))
             yield parsed
         account.lines = cursor.lines
 
-    def _csv_schema(self) -> pa.Schema:
-        head = read_head(self.span.file, self.reading.encoding)
-        return pa.schema(
-            (name, pa.string()) for name in table_header(head, self.reading.url_column)
-        )
+
+def _csv_schema(head: bytes, reading: LogReading) -> pa.Schema:
+    return pa.schema((name, pa.string()) for name in table_header(head, reading))
 
 
 def _parquet_schema(file: InputFile) -> pa.Schema:
     try:
         with file.location.open() as handle:
-            return pq.read_schema(handle)
+            return flat_schema(pq.read_schema(handle))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file.path}: not readable as Parquet. Copy the file again.") from error
 

@@ -1,37 +1,89 @@
-"""Response times as logged, in milliseconds."""
+"""Response times as logged, in milliseconds. A unit is never guessed."""
+
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.dtypes import Floats
+from pipeline.core.arrays.dtypes import Floats, Int32s
 from pipeline.core.arrays.strings import flags
-from pipeline.services.logs.names import MILLISECONDS
+from pipeline.services.logs.names import BARE, LONE, RIVALS, Name
 
-_TIME = r"^(?P<number>\d*\.?\d+(?:[eE][-+]?\d{1,2})?)(?P<unit>|s|ms|us|ns)$"
+MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+_WRITTEN = {"": np.nan, "h": 3.6e6, "m": 6e4, **MILLISECONDS}
+_TIME = r"^\+?(?P<number>\d*\.?\d+(?:[eE][-+]?\d{1,2})?)(?P<unit>|h|m|s|ms|us|ns)$"
+# No request takes a year. Such a number is a clock time under a latency's name.
+_A_YEAR = 3.2e10
+# A stray line does not decide for a whole file.
+_STRAY_SHARE = 0.05
+
+# What a source's first lines show that some names mean in it.
+Habits = dict[Name, Name]
 
 
-def read_times(texts: pa.Array) -> tuple[Floats, Floats]:
-    """Each text's number, and the milliseconds in the unit that it names. Either may be NaN."""
-    numbers, scales = np.full((2, len(texts)), np.nan)
+def habits_of(texts: pa.Array, names: Sequence[Name]) -> Habits:
+    """From the latencies in a file's first lines, each with its name."""
+    habits, counts = Habits(), Counter(names)
+    if counts[RIVALS] > _STRAY_SHARE * len(names):  # so the other lines only lack some numbers
+        habits |= {LONE: RIVALS, BARE: RIVALS}
+    numbers = _read(texts)[0]
+    is_whole = ~flags(pc.match_substring_regex(texts, r"[.,a-z]"))
+    for name in (name for name in counts if name.unit == "s?"):
+        rows = np.array([each == name for each in names]) & (numbers > 0)
+        if rows.any() and is_whole[rows].all():  # Those who log seconds log fractions of them.
+            habits[name] = name._replace(unit="")
+    return habits
+
+
+def read_latencies(
+    texts: pa.Array, text_of: Int32s, names: Sequence[Name], name_of: Int32s, unit: str | None
+) -> tuple[Floats, Counter[Name]]:
+    """Each record's latency or NaN, and how many numbers under each name were left unread."""
+    numbers, written = _read(texts)
+    scales = np.array([_scale(name, unit) for name in names])[name_of]
+    milliseconds = numbers[text_of] * scales
+    if not np.isnan(written).all():
+        is_settled = np.array([name != RIVALS for name in names])[name_of]
+        np.copyto(milliseconds, written[text_of], where=~np.isnan(written)[text_of] & is_settled)
+    is_unread = np.isnan(milliseconds) & ~np.isnan(numbers)[text_of]
+    milliseconds[milliseconds > _A_YEAR] = np.nan
+    unread = Counter[Name]()
+    for at, count in enumerate(np.bincount(name_of[is_unread]).tolist()):
+        unread[names[at]] += count
+    return milliseconds, +unread
+
+
+def _scale(name: Name, given: str | None) -> float:
+    is_firm = name.unit in MILLISECONDS or name == RIVALS
+    return MILLISECONDS.get(name.unit if is_firm else given or name.unit.rstrip("?"), np.nan)
+
+
+def _read(texts: pa.Array) -> tuple[Floats, Floats]:
+    """Each text's number, and its milliseconds if it names a unit. Either may be NaN."""
+    numbers, written = np.full((2, len(texts)), np.nan)
     is_plain = pc.ascii_is_decimal(pc.replace_substring(texts, ".", "", max_replacements=1))
     plain = flags(is_plain)
     numbers[plain] = texts.filter(is_plain).cast(pa.float64())
     if not plain.all():
-        numbers[~plain], scales[~plain] = _read_written_times(texts.filter(pc.invert(is_plain)))
-    return numbers, scales
+        numbers[~plain], written[~plain] = _read_written(texts.filter(pc.invert(is_plain)))
+    return numbers, written
 
 
-def _read_written_times(texts: pa.Array) -> tuple[Floats, Floats]:
-    """Read `12 ms`, `0,25` and `1e-05`, and add up stages or retries such as `0.1, 0.2`."""
-    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "µ", "u")
+def _read_written(texts: pa.Array) -> tuple[Floats, Floats]:
+    """Read `12 ms`, `0,25` and `1e-05`, and add up `1m2s`, or retries such as `0.1, 0.2`."""
+    texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), "[µμ]", "u")
     texts = pc.replace_substring_regex(texts, r"(\d),(\d{3}\.)", r"\1\2")
     texts = pc.replace_substring_regex(texts, r"^(\d+),(\d+ ?[a-z]*)$", r"\1.\2")
-    stages = pc.split_pattern_regex(pc.replace_substring_regex(texts, " ([a-z])", r"\1"), "[ ,:]+")
+    texts = pc.replace_substring_regex(texts, r"([hm])(\d)", r"\1 \2")
+    stages = pc.split_pattern_regex(
+        pc.replace_substring_regex(texts, " ([a-z])", r"\1"), "[ ,]+(?:: )?"
+    )
     owners = pc.list_parent_indices(stages).to_numpy()
     times = pc.extract_regex(stages.flatten(), _TIME)
     numbers = pc.struct_field(times, "number").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    scales = np.full(len(texts), np.nan)
-    units = pc.index_in(pc.struct_field(times, "unit"), pa.array(MILLISECONDS.keys()))
-    scales[owners] = pa.array(MILLISECONDS.values()).take(units)
-    return np.bincount(owners, numbers, len(texts)).astype(np.float64), scales
+    units = pc.index_in(pc.struct_field(times, "unit"), pa.array(_WRITTEN.keys()))
+    scales = pa.array(_WRITTEN.values()).take(units).to_numpy(zero_copy_only=False)
+    sums = (np.bincount(owners, each, len(texts)) for each in (numbers, numbers * scales))
+    return next(sums).astype(np.float64), next(sums).astype(np.float64)

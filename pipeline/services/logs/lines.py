@@ -1,65 +1,206 @@
-"""Reading a block of whole lines in a known format."""
+"""Reading blocks of whole lines: wrappers come off, and each line finds its format."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s
-from pipeline.core.arrays.strings import padded
-from pipeline.services.logs import layouts
-from pipeline.services.logs.fields import empty_spans, line_bounds
-from pipeline.services.logs.names import QUERY, URL
-from pipeline.services.logs.records import Field, Records, read_requests
-from pipeline.services.logs.scan_json import unescape
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s, Int64s
+from pipeline.core.arrays.interner import Interner
+from pipeline.core.arrays.strings import flags, padded
+from pipeline.services.logs import notation
+from pipeline.services.logs.fields import RANK, line_bounds
+from pipeline.services.logs.formats import (
+    FORMAT_NAMES,
+    FORMATS,
+    LIST,
+    W3C,
+    WRAPPERS,
+    Format,
+    Keys,
+    Line,
+    Message,
+)
+from pipeline.services.logs.names import INNER, STATUS
+from pipeline.services.logs.reading import LogReading
+from pipeline.services.logs.records import Records, habits_in, read_requests
+from pipeline.services.logs.scans import Scan, compiled, keys_of
+from pipeline.services.logs.times import Times
 
-Scan = Callable[[Bytes, Int32s, Int32s], Bools]
+# What became of a line. Blank lines and comments are skipped.
+SKIPPED, REQUEST, MESSAGE, WITHOUT_URL, UNPARSED = FATES = range(5)
+FIELDS_DIRECTIVE = re.compile(rb"#\s*fields:\s*(.*)", re.IGNORECASE)
+
+_COLOUR = re.compile(rb"(?:\x1b|\\u001[bB])\[[0-9;]*m")
+_VERBS = "(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)"
+_LIKE_A_REQUEST = rf'\b{_VERBS}(?:\\?"|\s+\\?"?(?:/|https?:))|[=:]{_VERBS}\b'
+_MOST_WRAPPERS = 4
+
+
+@dataclass
+class Parsed:
+    fates: Bytes  # of each line or row
+    requests: list[pa.Table] = field(default_factory=list)
+    formats: Counter[str] = field(default_factory=Counter)
+    notes: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(frozen=True)
-class Parsed:
-    """Lines or rows count from 0. Blank ones and comments are neither requests nor rejects."""
+class _Lines:
+    data: Bytes
+    bounds: Int32s
+    numbers: Int64s  # in the block
+    wrappers: tuple[Format, ...] = ()
+    wrapped_at: Times | None = None
 
-    requests: pa.Table
-    kept: Bools  # gave a request
-    unparsed: Bools  # not in the format
-    without_url: Bools  # in the format, such as a connection that timed out or a TLS probe
-    assumed_units: set[str]
+    def where(self, chosen: Bools) -> "_Lines":
+        if chosen.all():
+            return self
+        times = self.wrapped_at and Times(*(each[chosen] for each in self.wrapped_at))
+        return _Lines(self.data, self.bounds[chosen], self.numbers[chosen], self.wrappers, times)
+
+    def match(self, regex: str) -> Bools:
+        places = (interner := Interner()).add_spans(self.data, *self.bounds.T.copy())
+        return flags(pc.match_substring_regex(interner.strings(pa.binary()), regex))[places]
+
+
+@dataclass(frozen=True)
+class _Found:
+    row: Format
+    lines: _Lines
+    records: Records | None = None  # unless they are messages
 
 
 class LineParser:
-    """Give it one file's blocks in order, since a W3C directive holds until the next."""
+    """Give it a file's blocks in order, and then an empty one.
 
-    def __init__(
-        self, log_format: str, latency_unit: str | None = None, url_field: str | None = None
-    ) -> None:
-        self._format, self._latency_unit = log_format, latency_unit
-        scans: dict[str, Scan] = {
-            "combined": layouts.combined,
-            "w3c": layouts.W3c(url_field),
-            "alb": layouts.alb,
-            "elb": layouts.elb,
-            "envoy": layouts.envoy,
-            "json": partial(layouts.json_lines, url_key=url_field),
-            "list": layouts.url_list,
-        }
-        self._scan = scans[log_format]
+    `head` is the file's beginning. It tells which formats to try first, and settles the latency.
+    """
 
-    def parse(self, block: bytes | memoryview) -> Parsed:
-        data = padded(block)
-        lines = line_bounds(data)
-        is_record = (lines[:, 0] < lines[:, 1]) & (data[lines[:, 0]] != ord("#"))
-        spans = empty_spans(len(lines))
-        fits = self._scan(data, lines, spans) & is_record
-        records = Records.from_spans(data, spans)
-        if self._format == "json":
-            for role in (URL, QUERY):
-                values, places = records.fields[role]
-                records.fields[role] = Field(unescape(values), places)
-        found = read_requests(records, fits, self._latency_unit)
-        if self._format == "list":
-            fits = found.kept
-        return Parsed(
-            found.table, found.kept, is_record & ~fits, fits & ~found.kept, found.assumed_units
-        )
+    def __init__(self, reading: LogReading, head: bytes) -> None:
+        order = reading.date_order or notation.date_order(reading.format or "")
+        self._reading = replace(reading, date_order=order)
+        self._rows = self._likely = _rows_for(reading.format)
+        self._columns: tuple[str, ...] = ()
+        self._held: list[bytes] = []
+        first = list(self._scan(*_lines_of(_without_colours(head))))
+        used = {row for found in first for row in (found.row, *found.lines.wrappers)}
+        last = max((at for at, row in enumerate(self._rows) if row in used), default=0)
+        # A row after the messages would take them too.
+        used.update(row for row in self._rows[:last] if isinstance(row, Message))
+        self._likely, self._columns = [row for row in self._rows if row in used], ()
+        self._is_chatty = any(row.is_chatty for row in used)
+        self.has_sequels = any(isinstance(row, Line) and row.sequel for row in used)
+        self._habits = habits_in(found.records for found in first if found.records)
+        self.fitting = sum(len(found.lines.numbers) for found in first if found.records)
+
+    def parse(self, block: bytes) -> Parsed:
+        held, self._held = len(self._held), self._held + [_without_colours(block)]
+        lines, fates = _lines_of(b"".join(self._held))
+        parsed, waiting = Parsed(fates), [lines.numbers[:0]]
+        for found in self._scan(lines, fates):
+            numbers, records = found.lines.numbers, found.records
+            if records is None:
+                continue
+            is_request = ~records.are_messages()
+            fates[numbers] = np.where(
+                is_request, WITHOUT_URL if found.row not in LIST else UNPARSED, MESSAGE
+            )
+            if isinstance(found.row, Line) and found.row.sequel and block:
+                waits = ~records.has(STATUS) & (numbers >= held)  # for one more block
+                waiting.append(numbers[waits])
+                fates[numbers[waits]], is_request = REQUEST, is_request & ~waits
+            read = read_requests(records, is_request.astype(np.int64), self._reading, self._habits)
+            fates[numbers[read.kept]] = REQUEST
+            parsed.requests.append(read.table)
+            parsed.formats[found.row.names.split()[0]] += len(read.table)
+            parsed.notes += read.notes
+        if self._is_chatty and len((odd := lines.where(fates == UNPARSED)).numbers):
+            fates[odd.numbers[~odd.match(_LIKE_A_REQUEST)]] = MESSAGE
+        bounds = lines.bounds[np.sort(np.concatenate(waiting))]
+        self._held = [lines.data[start:end].tobytes() + b"\n" for start, end in bounds]
+        return replace(parsed, fates=fates[held:])
+
+    def _scan(self, lines: _Lines, fates: Bytes) -> Iterator[_Found]:
+        if self._rows == [W3C]:
+            yield from self._scan_w3c(lines, fates)
+            return
+        for rows in (self._likely, self._rows)[self._likely is self._rows :]:
+            yield from self._try(rows, lines, fates)
+
+    def _scan_w3c(self, lines: _Lines, fates: Bytes) -> Iterator[_Found]:
+        """A `#Fields` directive holds until the next, from block to block."""
+        start, runs = 0, []
+        for number in np.flatnonzero(lines.data[lines.bounds[:, 0]] == ord("#")):
+            if found := FIELDS_DIRECTIVE.match(lines.data[slice(*lines.bounds[number])].tobytes()):
+                columns = tuple(found[1].decode(errors="replace").split())
+                if columns != self._columns:
+                    runs.append((self._columns, start, number))
+                    self._columns, start = columns, int(number)
+        for columns, first, end in [*runs, (self._columns, start, len(fates))]:
+            if columns:
+                row = replace(keys_of(columns, W3C), names="w3c")
+                own = _Lines(lines.data, lines.bounds[first:end], lines.numbers[first:end])
+                scan = compiled(row, self._reading, columns)
+                yield from self._apply(scan, [], own.where(fates[first:end] == UNPARSED), fates)
+
+    def _try(self, rows: Sequence[Format], lines: _Lines, fates: Bytes) -> Iterator[_Found]:
+        for row in rows:
+            lines = lines.where(fates[lines.numbers] == UNPARSED)
+            if not len(lines.numbers):
+                return
+            if isinstance(row, Message):
+                found = lines.where(lines.match(row.regex))
+                if len(found.numbers) and not row.may_quote_request:
+                    found = found.where(~found.match(_LIKE_A_REQUEST))
+                fates[found.numbers] = MESSAGE
+                yield from [_Found(row, found)] if len(found.numbers) else []
+            elif len(lines.wrappers) < _MOST_WRAPPERS or row not in WRAPPERS:
+                yield from self._apply(compiled(row, self._reading), rows, lines, fates)
+
+    def _apply(
+        self, scan: Scan, rows: Sequence[Format], lines: _Lines, fates: Bytes
+    ) -> Iterator[_Found]:
+        fits, spans = scan(lines.data, lines.bounds)
+        if not fits.any():
+            return
+        lines, spans = lines.where(fits), spans if fits.all() else spans.compress(fits, axis=2)
+        records = scan.records(lines.data, spans, lines.wrapped_at)
+        if not scan.is_wrapper:
+            fates[lines.numbers] = WITHOUT_URL
+            yield _Found(scan.row, lines, records)
+            return
+        bounds, wrappers = spans[:RANK, INNER].T.copy(), (*lines.wrappers, scan.row)
+        fates[lines.numbers[bounds[:, 0] == bounds[:, 1]]] = SKIPPED
+        inner = _Lines(records.data, bounds, lines.numbers, wrappers, records.times(None))
+        yield from self._try(rows, inner, fates)
+
+
+def _rows_for(chosen: str | None) -> list[Format]:
+    if chosen in ("w3c", "list"):
+        return [W3C] if chosen == "w3c" else [*LIST]
+    if chosen and chosen not in FORMAT_NAMES:
+        messages = (row for row in FORMATS if isinstance(row, Message))
+        return [*WRAPPERS, notation.users_line(chosen), *messages]
+    rows: list[Format] = [*WRAPPERS]
+    for row in FORMATS:
+        if isinstance(row, Keys) and row.names.split()[0] == chosen and "json" in row.names[1:]:
+            rows.append(replace(row, signs=""))  # The user's word is sign enough.
+        elif not chosen or isinstance(row, Message) or chosen in row.names.split():
+            rows.append(row)
+    return rows
+
+
+def _without_colours(block: bytes) -> bytes:
+    has_any = b"\x1b" in block or (b"\\" in block and b"\\u001" in block)
+    return _COLOUR.sub(b"", block) if has_any else block
+
+
+def _lines_of(block: bytes) -> tuple[_Lines, Bytes]:
+    bounds = line_bounds(data := padded(block))
+    is_record = (bounds[:, 0] < bounds[:, 1]) & (data[bounds[:, 0]] != ord("#"))
+    return _Lines(data, bounds, np.arange(len(bounds))), is_record * np.uint8(UNPARSED)

@@ -1,60 +1,49 @@
-"""Telling a log's format from its first lines."""
+"""Telling from its beginning whether a log is lines of requests, a list of URLs or a table."""
 
 import re
-from collections import Counter
 
 from pipeline.inputs.csv_header import SEPARATORS, find_header
-from pipeline.services.logs import names
+from pipeline.services.logs.formats import W3C
+from pipeline.services.logs.lines import FIELDS_DIRECTIVE, LineParser
+from pipeline.services.logs.names import NAMES, URL, choose, with_choices
+from pipeline.services.logs.reading import LogReading
 
-LINE_FORMATS = ("combined", "w3c", "alb", "elb", "envoy", "json", "list")
-FORMATS = (*LINE_FORMATS, "csv", "parquet")
-
-_TIMESTAMP = r"\d{4}-\d\d-\d\dT\S+"
-# A line counts for the first of these that it matches.
-_SHAPES = {
-    "json": re.compile(r'[^"{]*\{\s*".*\}'),
-    "alb": re.compile(rf'[a-z0-9]+ {_TIMESTAMP}(?: \S+){{10}} "'),
-    "elb": re.compile(rf'{_TIMESTAMP}(?: \S+){{10}} "'),
-    "envoy": re.compile(rf'\[{_TIMESTAMP} "[^"]*" \d+(?: \S+){{5}}(?: "[^"]*"){{5}}$'),
-    "combined": re.compile(r'[^\[]*\[[^"]*"(?:[^"\\]|\\.)*"[\s"]*\d{3}\b'),
-    "list": re.compile(r'"?(?:[A-Za-z]+\s+)?(?:/|\w+[./?:|;_-]\S|\w+/)\S*(?: HTTP/[\d.]+"?)?$'),
-}
-_FIELDS_DIRECTIVE = re.compile(r"#\s*fields:", re.IGNORECASE)
+_LISTED = re.compile(
+    rb'"?(?:[A-Za-z]+\s+)?(?:/|[\w\x80-\xff]+(?:[./?:|;_-]\S|/))\S*(?: HTTP/[\d.]+"?)?$'
+)
+_HAR = re.compile(rb'\s*\{\s*"log"\s*:\s*\{\s*"(?:version|creator|entries|pages|browser|comment)"')
 _BARE_URL = re.compile(rb"(?<![^\r\n])[ \t]*(?:/|https?:)")
 _LINES_TRIED, _LONGEST_TRIED = 100, 16_384
 
 
-def recognise(head: bytes, url_column: str | None = None, says_csv: bool = False) -> str | None:
-    """The format of most lines in `head`, if any has one. `says_csv` is what its name says."""
-    lines = _lines(head)
-    if any(map(_FIELDS_DIRECTIVE.match, lines)):
+def recognise(head: bytes, reading: LogReading, extension: str = "") -> str | None:
+    """The format to read it in. With None, each line is read in whichever fits it."""
+    lines = (
+        line.strip(b"\0\t\r ")[:_LONGEST_TRIED] for line in head.split(b"\n", _LINES_TRIED * 4)
+    )
+    tried = list(filter(None, lines))[:_LINES_TRIED]
+    has_directive = any(map(FIELDS_DIRECTIVE.match, tried))
+    if has_directive and reading.format in (None, "cloudfront", "iis", *W3C.names.split()):
         return "w3c"
-    lines = [line for line in lines if not line.startswith("#")]
-    shapes = [
-        next((name for name, shape in _SHAPES.items() if shape.match(line)), None) for line in lines
-    ]
-    votes = Counter(filter(None, shapes))
-    commonest = votes.most_common(1)[0][0] if votes else None
-    if commonest not in (None, "list"):
-        return commonest
+    if reading.format or _HAR.match(head):
+        return reading.format or "har"
+    tried = [line for line in tried if not line.startswith(b"#")]
+    listed = sum(map(bool, map(_LISTED.match, tried)))
+    if LineParser(reading, b"\n".join(tried)).fitting >= max(listed, 1):
+        return None
     # In a list, a comma is part of the URL. In a CSV file it would be a column misread.
-    has_columns = says_csv and sum(map(_has_separator, lines)) > len(lines) / 2
-    has_header = names.URL in names.choose(table_header(head, url_column), url_column)
-    return "csv" if has_columns or has_header else commonest
+    separated = sum(any(mark in line for mark in SEPARATORS.encode()) for line in tried)
+    has_columns = extension in ("csv", "tsv") and separated > len(tried) / 2
+    is_table = has_columns or _names_url(table_header(head, reading), reading)
+    return "csv" if is_table else "list" if listed else None
 
 
-def table_header(head: bytes, url_column: str | None) -> list[str]:
+def table_header(head: bytes, reading: LogReading) -> list[str]:
     """The names of a CSV log's columns. Nothing below a bare URL is a header."""
     above_urls = _BARE_URL.split(head, maxsplit=1)[0]
-    header = find_header(above_urls, lambda row: names.URL in names.choose(row, url_column))
+    header = find_header(above_urls, lambda row: _names_url(row, reading))
     return [name.encode(errors="replace").decode() for name in header.names]
 
 
-def _has_separator(line: str) -> bool:
-    return any(separator in line for separator in SEPARATORS)
-
-
-def _lines(head: bytes) -> list[str]:
-    text = head.decode("utf-8-sig", "replace")
-    lines = (line.strip("\0\t ")[:_LONGEST_TRIED] for line in re.split("[\r\n]", text))
-    return list(filter(None, lines))[:_LINES_TRIED]
+def _names_url(columns: list[str], reading: LogReading) -> bool:
+    return bool(choose(columns, [n for n in with_choices(NAMES, reading) if n.role == URL]))

@@ -1,5 +1,7 @@
 """From the fields of any format to one table of requests."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,130 +9,141 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.dtypes import Bools, Bytes, Floats, Int32s, Int64s
+from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s, Int64s
 from pipeline.core.arrays.interner import Interner, intern
 from pipeline.core.arrays.strings import flags
-from pipeline.services.logs import times, urls
+from pipeline.services.logs import notes, urls
 from pipeline.services.logs.fields import RANK
-from pipeline.services.logs.latency import read_times
+from pipeline.services.logs.formats import Format
+from pipeline.services.logs.latency import Habits, habits_of, read_latencies
 from pipeline.services.logs.names import (
-    BARE_INTEGER,
-    BARE_SECONDS,
+    BARE,
     CLIENT,
     DATE,
-    DURATION_UNITS,
     HOST,
     LATENCY,
+    LOGGER,
     METHOD,
-    MILLISECONDS,
-    NAMES,
     QUERY,
-    RANK_COUNT,
-    RANKS,
     STATUS,
     TIME,
-    UNNAMED,
     URL,
+    VAGUE_HOSTS,
+    Name,
 )
+from pipeline.services.logs.reading import LogReading
+from pipeline.services.logs.times import Times, read_times
 from pipeline.services.traffic import outcomes
-
-# A service whose median is past this many "seconds" more likely logs milliseconds.
-_SLOW_SECONDS = 5
-
-_UNIT_BY_RANK = np.full(RANK_COUNT, np.nan)
-_UNIT_BY_RANK[: len(NAMES)] = [MILLISECONDS.get(name.unit or "", np.nan) for name in NAMES]
-_UNIT_BY_RANK[BARE_SECONDS] = MILLISECONDS["s"]
+from pipeline.services.traffic.window import NO_TIME
 
 
 class Field(NamedTuple):
-    """The distinct values of a field, as bytes, and each record's place among them."""
+    """The distinct values of a field, and each record's place among them."""
 
     values: pa.Array
     places: Int32s
-
-    @classmethod
-    def absent(cls, count: int) -> "Field":
-        return cls(pa.array([b""]), np.zeros(count, np.int32))
-
-    @classmethod
-    def from_spans(cls, data: Bytes, starts: Int32s, ends: Int32s) -> "Field":
-        if np.array_equal(starts, ends):
-            return cls.absent(len(starts))
-        interner = Interner()
-        places = interner.add_spans(data, starts, ends)
-        return cls(interner.strings(pa.binary()), places)
 
     @property
     def is_absent(self) -> bool:
         return len(self.values) == 1 and not self.values[0].as_py()
 
-    def text(self) -> tuple[pa.Array, Int32s]:
-        return urls.printable(self.values), self.places
-
 
 @dataclass(frozen=True)
 class Records:
-    """Both are indexed by role. A rank stands for the name that a record gave its field."""
+    """Lines or rows in one format. The ranks in their spans are those of `names`."""
 
-    fields: list[Field]
-    ranks: Int32s
-    weights: Int64s | None = None
-    seconds: Int64s | None = None
+    format: Format
+    names: tuple[Name, ...]
+    data: Bytes
+    spans: Int32s
+    wrapped_at: Times | None = None
 
-    @classmethod
-    def from_spans(cls, data: Bytes, spans: Int32s) -> "Records":
-        # Of the client it matters only whether it is named.
-        fields = [Field.from_spans(data, *spans[:RANK, role]) for role in range(CLIENT)]
-        seconds = times.read_times(data, spans[:RANK, TIME], spans[:RANK, DATE], None).seconds
-        return cls(fields, spans[RANK], None, seconds)
+    def field(self, role: int) -> Field:
+        starts, ends = self.spans[:RANK, role]
+        if np.array_equal(starts, ends):
+            return Field(pa.array([""]), np.zeros(len(starts), np.int32))
+        places = (interner := Interner()).add_spans(self.data, starts, ends)
+        values = urls.printable(interner.strings(pa.binary()))
+        is_encoded = self.format.escapes == "percent" and role in (URL, QUERY)
+        return Field(pc.replace_substring(values, "%25", "%") if is_encoded else values, places)
+
+    def has(self, role: int) -> Bools:
+        found: Bools = self.spans[RANK, role] > 0
+        return found
+
+    def times(self, date_order: str | None) -> Times:
+        own = read_times(self.data, self.spans[:RANK, TIME], self.spans[:RANK, DATE], date_order)
+        own = own._replace(lack_zone=own.lack_zone & (not self.format.is_utc))
+        return own.otherwise(self.wrapped_at) if self.wrapped_at else own
+
+    def are_messages(self) -> Bools:
+        """A program's other log records may have a `path` or a `url` too."""
+        found: Bools = self.has(LOGGER) & ~self.has(METHOD) & ~self.has(STATUS)
+        if self.format.other_loggers:
+            loggers, logger_of = self.field(LOGGER)
+            found |= flags(pc.match_substring_regex(loggers, self.format.other_loggers))[logger_of]
+        return found
 
 
-@dataclass(frozen=True)
-class Requests:
-    """`table` has `application`, `url`, `outcome` and `requests` for each `kept` record."""
+class Requests(NamedTuple):
+    """`table` has a row for each record that was `kept`."""
 
     table: pa.Table
     kept: Bools
-    assumed_units: set[str]
+    notes: Counter[str]
 
 
-def read_requests(records: Records, wanted: Bools, latency_unit: str | None) -> Requests:
-    """The `wanted` records that have a URL. Text is worked on once for each distinct value."""
-    targets, target_of = records.fields[URL].text()
-    if not records.fields[QUERY].is_absent:
-        targets, target_of = _with_queries(targets, target_of, records.fields[QUERY])
+def habits_in(first: Iterable[Records]) -> Habits:
+    texts, names = [pa.array([], pa.string())], list[Name]()
+    for records in first:
+        values, places = records.field(LATENCY)
+        texts.append(values.take(places[records.has(LATENCY)]))
+        names += (records.names[rank - 1] for rank in records.spans[RANK, LATENCY] if rank)
+    return habits_of(pa.concat_arrays(texts), names) if names else {}
+
+
+def read_requests(
+    records: Records, weights: Int64s, reading: LogReading, habits: Habits
+) -> Requests:
+    """Those that have a URL and some weight. Text is worked on once for each distinct value."""
+    targets, target_of = records.field(URL)
+    if not (queries := records.field(QUERY)).is_absent:
+        targets, target_of = _with_queries(targets, target_of, queries)
     named_hosts, paths = urls.split_targets(targets)
-    kept = wanted & flags(urls.is_url(paths))[target_of]
+    kept = (weights > 0) & flags(urls.is_url(paths))[target_of]
 
-    methods, method_of = records.fields[METHOD].text()
-    statuses, status_of = records.fields[STATUS].text()
-    milliseconds, assumed_units = _latencies(records, kept, latency_unit)
-    outcome = (
-        outcomes.method_codes(methods)[method_of]
-        | outcomes.status_codes(statuses)[status_of]
-        | (outcomes.latency_codes(milliseconds) if milliseconds is not None else 0)
-    )
+    (methods, method_of), (statuses, status_of) = records.field(METHOD), records.field(STATUS)
+    outcome = outcomes.method_codes(methods)[method_of] | outcomes.status_codes(statuses)[status_of]
+    times = records.times(reading.date_order)
+    is_unread = (times.seconds == NO_TIME) & records.has(TIME)
+    noted = Counter({notes.UNREAD_TIME: int((is_unread & kept).sum())})
+    noted[notes.NO_ZONE] = 0 if reading.time_zone else int((times.lack_zone & kept).sum())
+    if not (latencies := records.field(LATENCY)).is_absent:
+        ranks = records.spans[RANK, LATENCY] * kept
+        names = [habits.get(name, name) for name in (BARE, *records.names[: ranks.max()])]
+        milliseconds, unread = read_latencies(*latencies, names, ranks, reading.latency_unit)
+        outcome |= outcomes.latency_codes(milliseconds)
+        for name, count in unread.items():
+            noted[notes.about_latency(name)] += count
     applications, application_of = _applications(records, named_hosts, target_of)
-    weights = np.ones(len(kept), np.int64) if records.weights is None else records.weights
+    rows = slice(None) if kept.all() else kept
     table = pa.table(
         {
-            "application": pa.DictionaryArray.from_arrays(application_of[kept], applications),
-            "url": pa.DictionaryArray.from_arrays(target_of[kept], paths),
-            "outcome": outcome[kept].astype(np.int32),
-            "time": (0 * weights if records.seconds is None else records.seconds)[kept].astype(
-                np.uint32
-            ),
-            "requests": weights[kept],
+            "application": pa.DictionaryArray.from_arrays(application_of[rows], applications),
+            "url": pa.DictionaryArray.from_arrays(target_of[rows], paths),
+            "outcome": outcome[rows].astype(np.int32),
+            "time": times.in_zone(reading.time_zone)[rows].astype(np.uint32),
+            "requests": weights[rows],
         }
     )
-    return Requests(table, kept, assumed_units)
+    return Requests(table, kept, +noted)
 
 
 def _with_queries(
     targets: pa.Array, target_of: Int32s, query_field: Field
 ) -> tuple[pa.Array, Int32s]:
     """Join a query that was logged apart to its path."""
-    queries, query_of = query_field.text()
+    queries, query_of = query_field
     pairs, pair_of = np.unique(target_of.astype(np.int64) << 32 | query_of, return_inverse=True)
     queries = pc.if_else(pc.equal(queries, "-"), "", pc.utf8_ltrim(queries, "?"))
     targets, queries = targets.take(pairs >> 32), queries.take(pairs & 2**32 - 1)
@@ -143,44 +156,12 @@ def _applications(
     records: Records, named_hosts: pa.Array, target_of: Int32s
 ) -> tuple[pa.Array, Int32s]:
     """The host in the URL, else the one in a field of its own, else the default."""
-    is_named = named_hosts.null_count < len(named_hosts)
-    in_url, in_url_of = (
-        intern(named_hosts.fill_null("")) if is_named else Field.absent(len(named_hosts)).text()
-    )
-    in_field, in_field_of = records.fields[HOST].text()
+    in_url, in_url_of = intern(named_hosts.fill_null(""))
+    in_field, in_field_of = records.field(HOST)
     hosts = urls.normalise_hosts(pa.concat_arrays([pa.array([""]), in_url, in_field]))
     from_url, from_field = in_url_of[target_of] + 1, in_field_of + 1 + len(in_url)
-    # Fluentd and many tables call the client `host`, as the common format does.
-    is_vague = (records.ranks[HOST] >= RANKS["host"]) & (records.ranks[CLIENT] == UNNAMED)
+    vague = np.array([False, *(name in VAGUE_HOSTS for name in records.names)])
+    is_vague = vague[records.spans[RANK, HOST]] & ~records.has(CLIENT)
     from_field[is_vague & flags(urls.is_address(hosts))[from_field]] = 0
     chosen = np.where(flags(hosts.is_valid())[from_url], from_url, from_field)
     return hosts.fill_null(urls.DEFAULT_APPLICATION), chosen.astype(np.int32)
-
-
-def _latencies(records: Records, kept: Bools, unit: str | None) -> tuple[Floats | None, set[str]]:
-    """Each record's latency in milliseconds, and the units that nothing in the log settled."""
-    if records.fields[LATENCY].is_absent:
-        return None, set()
-    texts, text_of = records.fields[LATENCY].text()
-    numbers, written_scales = read_times(texts)
-    numbers, scales, ranks = numbers[text_of], written_scales[text_of], records.ranks[LATENCY]
-
-    def settle(rows: Bools | bool, scale: Floats | float) -> None:
-        np.copyto(scales, scale, where=np.isnan(scales) & rows)
-
-    if unit:
-        settle(True, MILLISECONDS[unit])
-    settle(True, _UNIT_BY_RANK[ranks])
-    for key, server_unit in DURATION_UNITS.items():
-        has_key = records.ranks[NAMES[RANKS[key]].role] == RANKS[key]
-        settle(has_key & (ranks == RANKS["duration"]), MILLISECONDS[server_unit])
-
-    assumed = set()
-    is_open = np.isnan(scales) & kept & ~np.isnan(numbers)
-    for rank in np.flatnonzero(np.bincount(ranks[is_open])):
-        rows = is_open & (ranks == rank)
-        has_fractions = (numbers[rows] % 1).any() and np.median(numbers[rows]) < _SLOW_SECONDS
-        guess = "us" if rank == BARE_INTEGER else "s" if has_fractions else "ms"
-        settle(rows, MILLISECONDS[guess])
-        assumed.add(guess)
-    return numbers * scales, assumed

@@ -1,11 +1,19 @@
 """Counting the lines that gave no request, and refusing a log that has too many."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from pipeline.errors import InputError
+import numpy as np
 
-NO_URL = "no URL"
+from pipeline.errors import InputError
+from pipeline.services.logs.lines import FATES, Parsed
+
+NO_URL, MISFIT = "no URL", "not in the log format"
+_OWN_FORMAT = (
+    "give the server's nginx log_format or Apache LogFormat string, such as "
+    "--log-format '$remote_addr [$time_local] \"$request\" $status $request_time'"
+)
 SAMPLES_PER_FILE = 100
 _LONGEST_SAMPLE = 500
 # So few odd lines, such as a title or a last line cut short, never stop a job.
@@ -24,21 +32,18 @@ class OddLine:
 class Account:
     """What became of the lines of a file, or of a span of one."""
 
-    format: str | None = None
     lines: int = 0
     accepted: int = 0
     unparsed: int = 0
     without_url: int = 0
+    messages: int = 0  # the server's own
     samples: list[OddLine] = field(default_factory=list)
-    assumed_units: list[str] = field(default_factory=list)
+    formats: dict[str, int] = field(default_factory=dict)  # each with its requests
+    notes: dict[str, int] = field(default_factory=dict)  # likewise
 
     @property
     def room(self) -> int:
         return SAMPLES_PER_FILE - len(self.samples)
-
-    @property
-    def misfit(self) -> str:
-        return f"not in the {self.format} format" if self.format else "in no known log format"
 
     @property
     def badness(self) -> tuple[bool, float]:
@@ -48,6 +53,21 @@ class Account:
     @property
     def records(self) -> int:
         return self.accepted + self.unparsed + self.without_url
+
+    def add(self, parsed: Parsed) -> None:
+        _, _, messages, without_url, unparsed = np.bincount(
+            parsed.fates, minlength=len(FATES)
+        ).tolist()
+        accepted = sum(map(len, parsed.requests))
+        self._include(
+            Account(0, accepted, unparsed, without_url, messages, [], parsed.formats, parsed.notes)
+        )
+
+    def _include(self, part: "Account") -> None:
+        for name in ("lines", "accepted", "unparsed", "without_url", "messages"):
+            setattr(self, name, getattr(self, name) + getattr(part, name))
+        self.formats = dict(Counter(self.formats) + Counter(part.formats))
+        self.notes = dict(Counter(self.notes) + Counter(part.notes))
 
     def sample(self, line: int, reason: str, text: str) -> None:
         if self.room:
@@ -60,12 +80,7 @@ class Account:
         for part in parts:
             samples = part.samples[: whole.room]
             whole.samples += (replace(odd, line=whole.lines + odd.line) for odd in samples)
-            whole.format = part.format
-            whole.lines += part.lines
-            whole.accepted += part.accepted
-            whole.unparsed += part.unparsed
-            whole.without_url += part.without_url
-            whole.assumed_units = sorted({*whole.assumed_units, *part.assumed_units})
+            whole._include(part)
         return whole
 
     def is_past(self, share: float, tolerated: int) -> bool:
@@ -85,17 +100,25 @@ def check(
     if total.is_past(most_unparsed, _TOLERATED) or (total.unparsed and not total.accepted):
         raise _too_many(*max(accounts.items(), key=lambda item: item[1].unparsed))
     if not total.accepted:
-        raise InputError(f"{source} holds no requests. Give an access log or a list of URLs.")
+        raise InputError(
+            f"{source} holds no requests{', only the messages of a server' * bool(total.messages)}. "
+            f"Give an access log or a list of URLs. If it is one, {_OWN_FORMAT}."
+        )
 
 
 def _too_many(path: str, account: Account) -> InputError:
     odd = next((s for s in account.samples if s.reason != NO_URL), account.samples[0])
-    fix = "Leave out what is not an access log, name the --log-format, or raise --max-rejected"
+    fix = f"If it is a request, {_OWN_FORMAT}. Else leave the file out, or raise --max-rejected"
     if "\0" in odd.text:
         fix = "It has NUL bytes: leave binary files out, or name its --encoding, such as utf-16"
     elif odd.text.startswith(("{", "[{")) or odd.text == "[":
-        fix = "JSON needs one object on each line, with a known key for the URL or --url-column"
+        fix = f"JSON needs one object on each line, with a known key for the URL or --url-column. For a line inside it, {_OWN_FORMAT}"
+    known = (
+        f"not in the {' or '.join(account.formats)} format"
+        if account.formats
+        else "in no known log format"
+    )
     return InputError(
         f"{path}: {account.unparsed:,} of {account.records:,} lines do not parse. "
-        f"Line {odd.line}, {odd.text[:120]!r}: {odd.reason}. {fix}."
+        f"Line {odd.line}, {odd.text[:120]!r}: {known if odd.reason == MISFIT else odd.reason}. {fix}."
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.core.storage.file_list import FileList, LeftOut
 from pipeline.core.storage.input_file import InputFile, fingerprint
+from pipeline.inputs.lakes import cells_of
 from pipeline.inputs.spans import Span
 from pipeline.inputs.streams import BrokenArchiveError, SpanReader, as_utf8, read_head
 
@@ -61,5 +62,5 @@ def is_same_log(file: InputFile, earlier: InputFile, earlier_fingerprint: str) -
     return is_renamed and is_read_alike and ends_of(file) == earlier_fingerprint
 
 
-def _kind(file: InputFile) -> tuple[str | None, str]:
-    return file.compression, file.extension if file.extension.isalpha() else "log"
+def _kind(file: InputFile) -> tuple[object, ...]:
+    return file.compression, file.extension if file.extension.isalpha() else "log", *cells_of(file)

@@ -1,4 +1,6 @@
-"""Reading requests from the rows of a CSV or Parquet table."""
+"""Reading requests from the rows of a table."""
+
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -7,61 +9,72 @@ import pyarrow.compute as pc
 from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.strings import unpack
 from pipeline.errors import InputError
-from pipeline.services.logs import names
 from pipeline.services.logs.fields import END, RANK, START, empty_spans, split_request_lines
-from pipeline.services.logs.lines import Parsed
-from pipeline.services.logs.names import LATENCY, METHOD, ROLES, URL
-from pipeline.services.logs.records import Field, Records, read_requests
+from pipeline.services.logs.latency import Habits
+from pipeline.services.logs.lines import REQUEST, SKIPPED, UNPARSED, Parsed
+from pipeline.services.logs.names import (
+    LATENCY,
+    NAMES,
+    TIME,
+    URL,
+    WEIGHT_COLUMNS,
+    choose,
+    fold,
+    with_choices,
+)
+from pipeline.services.logs.reading import LogReading
+from pipeline.services.logs.records import Records, habits_in, read_requests
+from pipeline.services.logs.scans import keys_of
 
 
 class TableParser:
-    def __init__(
-        self, source: str, schema: pa.Schema, url_column: str | None, latency_unit: str | None
-    ) -> None:
+    def __init__(self, source: str, schema: pa.Schema, reading: LogReading) -> None:
         header: list[str] = schema.names
-        self._chosen = names.choose(header, url_column)
-        if URL not in self._chosen:
-            found = ", ".join(header)[:500] or "unnamed"
-            raise InputError(
-                f"{source} has no column named {url_column or 'url'}. Its columns are "
-                f"{found}. Name the one that holds the URLs with --url-column."
-            )
-        self._header, self._latency_unit = header, latency_unit
-        if LATENCY in self._chosen:
-            kind = schema.field(self._chosen[LATENCY][1]).type
-            self._latency_unit = kind.unit if pa.types.is_duration(kind) else latency_unit
-        self._weight = next((c for c in header if names.fold(c) in names.WEIGHT_COLUMNS), None)
+        self._row, self._reading, self._habits = keys_of(header), reading, Habits()
+        names = list(with_choices((*self._row.own, *NAMES), reading))
+        self._ranks = choose(header, names)
+        roles = {names[rank - 1].role for rank in self._ranks.values()}
+        wanted = {
+            URL: (reading.url_column or "url", "URLs with --url-column"),
+            LATENCY: (reading.latency_column, "latencies with --latency-column"),
+            TIME: (reading.time_column, "times with --time-column"),
+        }
+        for role, (name, fix) in wanted.items():
+            if name and role not in roles:
+                raise InputError(
+                    f"{source} has no column named {name}. Its columns are "
+                    f"{', '.join(header)[:500] or 'unnamed'}. Name the one that holds the {fix}."
+                )
+        for at, rank in self._ranks.items():
+            if pa.types.is_duration(kind := schema.field(at).type):
+                names[rank - 1] = names[rank - 1]._replace(unit=kind.unit)
+        self._names = tuple(names)
+        self.columns = [header[at] for at in self._ranks]  # the only ones that it needs
+        self.columns += [column for column in header if fold(column) in WEIGHT_COLUMNS][:1]
 
-    @property
-    def columns(self) -> list[str]:
-        """The only columns that `parse` needs."""
-        wanted = [self._header[position] for _, position in self._chosen.values()]
-        return [*wanted, self._weight] if self._weight else wanted
+    def settle(self, first: list[pa.Array]) -> None:
+        """Decide on the latency by the table's first rows."""
+        self._habits = habits_in([self._records(first)])
 
-    def parse(self, rows: pa.RecordBatch) -> Parsed:
-        """`rows` holds the `columns` as text, with no nulls."""
-        fields = [Field.absent(len(rows))] * ROLES
-        spans, is_filled = empty_spans(len(rows)), np.zeros(len(rows), bool)
-        for role, (rank, position) in sorted(self._chosen.items()):
-            data, offsets = unpack(rows[self._header[position]])
-            spans[START, role], spans[END, role], spans[RANK, role] = (
-                offsets[:-1],
-                offsets[1:],
-                rank,
-            )
-            if role == URL:  # A cell may hold `GET /path HTTP/1.1`.
-                split_request_lines(data, spans, len(rows))
-                fields[METHOD] = Field.from_spans(data, *spans[:RANK, METHOD])
-            fields[role] = Field.from_spans(data, *spans[:RANK, role])
-            is_filled |= spans[START, role] < spans[END, role]
-        weights = _weights(rows[self._weight]) if self._weight else np.ones(len(rows), np.int64)
-        found = read_requests(
-            Records(fields, spans[RANK], weights), weights > 0, self._latency_unit
-        )
-        is_rejected = is_filled & ~found.kept & (weights != 0)
-        return Parsed(
-            found.table, found.kept, is_rejected, np.zeros(len(rows), bool), found.assumed_units
-        )
+    def parse(self, columns: list[pa.Array]) -> Parsed:
+        """They are the `columns` as text, with no nulls."""
+        records, count = self._records(columns), len(columns[0])
+        is_weighted = len(columns) > len(self._ranks)
+        weights = _weights(columns[-1]) if is_weighted else np.ones(count, np.int64)
+        read = read_requests(records, weights, self._reading, self._habits)
+        is_filled = (records.spans[START] < records.spans[END]).any(axis=0) & (weights != 0)
+        fates = np.where(read.kept, REQUEST, np.where(is_filled, UNPARSED, SKIPPED))
+        return Parsed(fates.astype(np.uint8), [read.table], Counter(), read.notes)
+
+    def _records(self, columns: list[pa.Array]) -> Records:
+        data, offsets = unpack(pa.concat_arrays(columns))
+        spans = empty_spans(count := len(columns[0]))
+        for at, rank in enumerate(self._ranks.values()):
+            own, role = offsets[at * count : (at + 1) * count + 1], self._names[rank - 1].role
+            spans[START, role], spans[END, role] = own[:-1], own[1:]
+            spans[RANK, role] = rank * (own[:-1] < own[1:])
+        split_request_lines(data, spans, count)  # A cell may hold `GET /path HTTP/1.1`.
+        return Records(self._row, self._names, data, spans)
 
 
 def _weights(column: pa.Array) -> Int64s:

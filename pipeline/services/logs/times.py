@@ -11,12 +11,20 @@ from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s, Int64s
 from pipeline.core.arrays.interner import Interner
 from pipeline.core.arrays.kernel import inline, kernel
 from pipeline.inputs.dates import cut_dates
-from pipeline.services.logs.fields import COLON, COMMA, DASH, DOT, SPACE, ZERO, skip_digits
+from pipeline.services.logs.fields import (
+    CASE_BIT,
+    COLON,
+    COMMA,
+    DASH,
+    DOT,
+    SPACE,
+    ZERO,
+    skip_digits,
+)
 from pipeline.services.traffic.window import END_OF_TIME, NO_TIME
 
 _NO_CLOCK, _NO_ZONE, _ZONED, _UNIX = range(4)
-_PLUS, _CASE_BIT = b"+ "
-_A, _G, _M, _P, _T, _U, _Z = b"agmptuz"
+_PLUS, _A, _G, _M, _P, _T, _U, _Z = b"+agmptuz"
 _HOUR, _DAY = 3600, 86_400
 
 
@@ -124,8 +132,8 @@ def _clock(data: Bytes, hour: int, colon: int, end: int) -> tuple[int, int]:
         at = skip_digits(data, at + 1, end)
     if at < end and data[at] == SPACE:
         at += 1
-    half = data[at] | _CASE_BIT
-    if at + 1 < end and (half == _A or half == _P) and data[at + 1] | _CASE_BIT == _M:  # noqa: SIM109
+    half = data[at] | CASE_BIT
+    if at + 1 < end and (half == _A or half == _P) and data[at + 1] | CASE_BIT == _M:  # noqa: SIM109
         hours, at = hours % 12 + (12 if half == _P else 0), min(at + 3, end)
     return hours * _HOUR + seconds, at
 
@@ -133,7 +141,7 @@ def _clock(data: Bytes, hour: int, colon: int, end: int) -> tuple[int, int]:
 @inline
 def _zone(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """Z, UTC, GMT or an offset. Other names of zones are ambiguous."""
-    first, second = data[at] | _CASE_BIT, data[at + 1] | _CASE_BIT
+    first, second = data[at] | CASE_BIT, data[at + 1] | CASE_BIT
     is_named = at + 2 < end and ((first == _U and second == _T) or (first == _G and second == _M))
     at += 3 if is_named else 0
     if at + 2 < end and (data[at] == _PLUS or data[at] == DASH):

@@ -11,6 +11,8 @@ import pyarrow as pa
 from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.errors import UsageError
+from pipeline.services.logs.lines import REQUEST
+from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.tables import TableParser
 from pipeline.services.logs.urls import DEFAULT_APPLICATION, normalise_hosts
 from pipeline.services.results import nginx, openapi
@@ -47,21 +49,22 @@ class ServiceResults:
 
     def route_indices(self, urls: pa.Array, application: str | None = None) -> Int64s:
         """The place in `services` of each URL's service, or -1."""
-        rows = pa.record_batch({"url": urls})
-        parsed = TableParser("", rows.schema, None, None).parse(rows)
-        hosts = column(parsed.requests, "application")
+        parsed = TableParser("", pa.schema({"url": urls.type}), LogReading()).parse([urls])
+        hosts = column(parsed.requests[0], "application")
         used, host_of = np.unique(hosts.indices.to_numpy(), return_inverse=True)
         chosen = self._known(application) if application else None
         names = [chosen or self._application_of(host) for host in hosts.dictionary.take(used)]
         applications = pa.array(names, pa.string()).take(host_of)
-        paths = column(parsed.requests, "url").dictionary_decode()
+        paths = column(parsed.requests[0], "url").dictionary_decode()
         positions, _ = self._matcher.assign(applications, paths)
 
         # Each application's run of indices starts with the -1 that stands for no route.
         runs = [[-1, *self._routes.get(name, [])] for name in names]
         starts = np.cumsum([1, *map(len, runs)])
         indices = np.full(len(urls), -1)
-        indices[parsed.kept] = np.concatenate([*runs, [-1]])[starts[host_of] + positions]
+        indices[parsed.fates == REQUEST] = np.concatenate([*runs, [-1]])[
+            starts[host_of] + positions
+        ]
         return indices
 
     def to_openapi(self, application: str | None = None) -> dict[str, Any]:

@@ -14,18 +14,17 @@ from pipeline.core.step import Engine, Progress, Step
 from pipeline.core.storage.file_list import FileList, LeftOut, with_fingerprints
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.seals import Files
-from pipeline.inputs.cutting import CutAt, cut_file
+from pipeline.inputs.cutting import cut_file
 from pipeline.inputs.spans import Span, cost_of, pack_files
-from pipeline.services.logs.files import LogReader, LogReading
+from pipeline.services.logs import notes
+from pipeline.services.logs.files import LogReader, way_to_cut
+from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.rejects import Account
 from pipeline.services.logs.rotation import ends_of, is_same_log, without_twins
 from pipeline.services.traffic.requests import SCHEMA, Cut, Requests
 from pipeline.services.traffic.window import Period, Window
 
 _CHUNK_BYTES = 8 << 20
-# What a W3C or CSV line means depends on the lines before it.
-_CUT_AT: dict[str | None, CutAt] = {"parquet": "rows", "w3c": None, "csv": None, None: None}
-
 
 # With more files than this, small ones are read, and kept for the next run, in packs.
 _MOST_KEPT_APART = 2048
@@ -52,7 +51,6 @@ class Log:
     key: str
     start: int
     account: Account
-    formats: list[str]
     odd: list[tuple[InputFile, Account]]  # files with lines that gave no request
     files: Files
     periods: dict[str, Period]  # of each of those
@@ -91,12 +89,17 @@ class Logs:
             if (inside := period.within(window)) or inside.untimed
         ]
 
-    def stats(self) -> dict[str, Any]:
-        account = self.account
+    def stats(self, window: Window) -> dict[str, Any]:
+        account, period = self.account, self.period
+        said = [note.format(notes.counted(count)) for note, count in sorted(account.notes.items())]
+        if period and period.untimed:
+            left = "series/" if window == Window() else "the results"
+            said.append(notes.UNTIMED.format(notes.counted(period.untimed), left))
         return {
             "rejected": account.unparsed + account.without_url,
-            "log_formats": sorted({name for log in self.logs for name in log.formats}),
-            "notes": [f"Latency was read as {unit}." for unit in account.assumed_units],
+            "server_messages": account.messages,
+            "log_formats": sorted(account.formats),
+            "notes": said,
         }
 
     def describe(self) -> str:
@@ -134,17 +137,14 @@ class ParseLogs(Step[ToRead, Log]):
                     period += kept.period
                 yield Progress(share)
         account = Account.join(own for _, own in accounts)
-        formats = sorted({own.format for _, own in accounts if own.format})
         if len(accounts) == 1:
             mark = "" if item.start else ends_of(accounts[0][0])
-            yield Log(
-                item.key, item.start, account, formats, [], written, {name: period}, None, mark
-            )
+            yield Log(item.key, item.start, account, [], written, {name: period}, None, mark)
             return
         odd = [each for each in accounts if each[1].samples]
         worst = sorted(odd[_MOST_ODD_FILES:], key=lambda each: each[1].badness)[-1:]
         odd = odd[:_MOST_ODD_FILES] + worst
-        yield Log(item.key, 0, replace(account, samples=[]), formats, odd, written, {name: period})
+        yield Log(item.key, 0, replace(account, samples=[]), odd, written, {name: period})
 
     def size_of(self, item: ToRead) -> int:
         return item.size
@@ -201,5 +201,5 @@ def _reuse(packs: dict[str, FileList], earlier: list[Log]) -> dict[str, Log]:
 
 
 def _cut(file: InputFile, reading: LogReading, split_bytes: int) -> list[Span]:
-    log_format = reading.format_of(file) if cost_of(file) > split_bytes else None
-    return cut_file(file, _CUT_AT.get(log_format, "lines"), reading.encoding, split_bytes)
+    cut_at = way_to_cut(file, reading) if cost_of(file) > split_bytes else None
+    return cut_file(file, cut_at, reading.encoding, split_bytes)

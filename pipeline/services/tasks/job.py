@@ -56,7 +56,9 @@ class Services(LogOptions, ScoringJob[LogPlan]):
     def publication(self) -> Publication:
         kinds: list[Any] = [ReadLogs, DistinctUrls, Scores, AssignUrls, MeasureRoutes]
         made = (self.iteration(kind).output().read() for kind in kinds)
-        return publish_services(self.workspace, self.plan.settings, self._previous(), *made)
+        return publish_services(
+            self.workspace, self.plan.settings, self._previous(), self.plan.window, *made
+        )
 
     def _previous(self) -> list[Service] | None:
         """None if there is no earlier run to compare with. The sample is no site's past."""

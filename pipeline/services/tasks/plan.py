@@ -1,6 +1,6 @@
 """The options of the Services job, and the settings that they stand for."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from typing import Any
 
@@ -10,12 +10,14 @@ from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.urls import locate
 from pipeline.core.tasks.options import Choice, Encoding, Number, Path, Text, given, read_text
 from pipeline.core.tasks.references import Source
-from pipeline.services.logs.files import LogReading
-from pipeline.services.logs.names import MILLISECONDS
-from pipeline.services.logs.recognise import FORMATS
+from pipeline.inputs.dates import ORDERS
+from pipeline.services.logs.formats import FORMAT_NAMES
+from pipeline.services.logs.latency import MILLISECONDS
+from pipeline.services.logs.notation import users_line
+from pipeline.services.logs.reading import LogReading
 from pipeline.services.routes.model import Method
 from pipeline.services.routes.rules import parse_rules
-from pipeline.services.tasks.timing import Length, Moment, Timing
+from pipeline.services.tasks.timing import Length, Moment, Timing, Zone
 from pipeline.tfidf.scoring.weighting import Weighting
 from pipeline.tfidf.tasks.plan import ScoringPlan
 
@@ -26,6 +28,18 @@ class _Name(Text):
     def convert(self, text: str) -> str:
         if not text.isprintable():
             raise ValueError("a name of printable characters")
+        return text
+
+
+class _LogFormat(Text):
+    def convert(self, text: str) -> str:
+        if (name := text.strip().lower()) in FORMAT_NAMES:
+            return name
+        if "$" not in text and "%" not in text:
+            raise ValueError(
+                f"a format string in single quotes, or one of {', '.join(FORMAT_NAMES)}"
+            )
+        users_line(text)
         return text
 
 
@@ -40,9 +54,16 @@ class LogOptions:
     since = Moment("Leave out earlier requests: an ISO time, or an age such as 24h")
     until = Moment("Leave out requests from this time or age on")
     bucket = Length("The width of a row of series/, such as 5m; default: to suit the period")
-    log_format = Choice("{}; default: recognised for each file", FORMATS)
-    url_column = Text("The column, JSON key or W3C field that holds the URL")
-    latency_unit = Choice("For latencies logged with no unit: {}", MILLISECONDS)
+    log_format = _LogFormat(
+        "The server's nginx log_format or Apache LogFormat string, or one of "
+        f"{', '.join(FORMAT_NAMES)}; default: recognised for each line"
+    )
+    url_column = Text("The column or key that holds the URL")
+    latency_column = Text("The column or key that holds the latency")
+    time_column = Text("The column or key that holds the time")
+    latency_unit = Choice("For latencies whose unit the log does not settle: {}", MILLISECONDS)
+    time_zone = Zone("For times that name no zone, such as Europe/Berlin; default UTC")
+    date_order = Choice("{}, for dates such as 01/02/2027", ORDERS)
     max_rejected = Number("The share of lines that may fail to parse; default 0.2", 0.0, 1)
     encoding = Encoding("Default utf-8")
 
@@ -73,7 +94,7 @@ class LogPlan(ScoringPlan):
 
     def __init__(self, options: Any, paths: list[str] | None) -> None:
         super().__init__(options, paths)
-        named = given(options, "encoding", "url_column", "latency_unit")
+        named = given(options, *(field.name for field in fields(LogReading)[1:]))
         self.reading = LogReading(options.log_format, **named)
         self.detection = Detection(**given(options, "max_rejected", "application", "method"))
         self.timing = Timing(**given(options, "since", "until", "bucket"))

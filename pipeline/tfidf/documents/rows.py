@@ -4,7 +4,6 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, reduce
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +12,16 @@ import pyarrow.compute as pc
 from pipeline.core.arrays.dtypes import Bools
 from pipeline.core.arrays.groups import slices
 from pipeline.core.arrays.strings import flags, offsets_of
-from pipeline.core.storage.input_file import InputFile, TableCell
-from pipeline.inputs.cells import LOOSE, as_text
+from pipeline.inputs.cells import as_text
 from pipeline.inputs.columns import Column, TableReader, note_columns
 from pipeline.inputs.cursor import Cursor
+from pipeline.inputs.lakes import cells_of
 from pipeline.inputs.reading import NO_ID, Reading, names_in
 from pipeline.tfidf.documents.groups import as_seen, group_names, grouping
 from pipeline.tfidf.documents.places import Documents, LongDocument, Places
 from pipeline.tfidf.documents.plain import in_pieces
 
 _IDS = ("id", "_id", "doc_id", "docid")
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @cache
@@ -83,7 +81,7 @@ def _any_filled(columns: list[pa.Array]) -> Bools:
 
 def _given_by_place(cursor: Cursor, wanted: Sequence[Column]) -> dict[Column, pa.Scalar | None]:
     """A partition's keys are columns of its files, and so are those that a table gained later."""
-    cells, given = _cells_of(cursor.span.file), dict[Column, pa.Scalar | None]()
+    cells, given = cells_of(cursor.span.file), dict[Column, pa.Scalar | None]()
     names = [name for name, _, _ in cells]
     for each in (each for each in wanted if each.use != "id" or each.is_required):
         if (at := each.find(names)) is not None:
@@ -94,12 +92,6 @@ def _given_by_place(cursor: Cursor, wanted: Sequence[Column]) -> dict[Column, pa
         elif each.names[0].partition(".")[0] in names:
             given[each] = None
     return given
-
-
-def _cells_of(file: InputFile) -> Sequence[TableCell]:
-    pairs = (map(unquote, name.split("=", 1)) for name in file.name.split("/")[:-1] if "=" in name)
-    values = {key: None if value == _HIVE_NULL else value for key, value in pairs}
-    return file.table_cells or [(key, value, str(LOOSE)) for key, value in values.items()]
 
 
 def _in_portions(
