@@ -116,12 +116,13 @@ def split_request_lines(data: Bytes, spans: Int32s, count: int) -> int:
     for line in range(count):
         start = spans[slot(count, START, URL, line)] + 0
         start, end = trim(data, start, spans[slot(count, END, URL, line)] + 0)
-        at = start
-        while at < end and _A <= data[at] | CASE_BIT <= _Z:
-            at += 1
-        if start < at < end and data[at] <= SPACE:
-            note(spans, count, METHOD, line, start, at, 1)
-            start = at
+        for _ in range(2):  # API Gateway has the method twice.
+            at = start
+            while at < end and _A <= data[at] | CASE_BIT <= _Z:
+                at += 1
+            if start < at < end and data[at] <= SPACE:
+                note(spans, count, METHOD, line, start, at, 1)
+                start = at + 1
         at = end
         while at > start and DOT <= data[at - 1] <= NINE:
             at -= 1

@@ -17,8 +17,9 @@ class Format:
     own: tuple[Name, ...] = ()  # which come before the usual names
     escapes: Literal["", "json", "percent"] = ""  # to undo in its fields
     is_utc: bool = False  # though its times name no zone
-    is_chatty: bool = False  # Its stream also has whatever else the program prints.
+    is_chatty: bool = False  # Whatever else the program prints is among its lines.
     other_loggers: str = ""  # a regex for those whose records only tell of a request again
+    other_lines: str = ""  # likewise, for lines in other formats
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Line(Format):
 
 @dataclass(frozen=True)
 class Keys(Format):
-    """Also the meaning of the columns of a W3C log or a table, where they have these signs."""
+    """Also the meaning of a table's columns, or a W3C log's `#Fields` and `#Software`."""
 
     syntax: Literal["json", "json after text", "logfmt", "ltsv"]
     signs: str = ""  # the keys that it is known by, with `|` between alternatives
@@ -50,12 +51,14 @@ WRAPPERS = (
     Line("compose", "$_ | $inner"),
     Line("syslog", "<$number>1 $time_iso8601 $_ $_ $_ $_ - $inner"),
     Line("syslog", "<$number>1 $time_iso8601 $_ $_ $_ $_ [$text] $inner"),
+    Line("heroku", "<$number>1 $time_iso8601 $_ $_ $_ - $inner"),
     Line("syslog", "<$number>$inner"),
     Line("syslog", "$capital $number $clock $_ $_: $inner"),
     Line("syslog", "$capital $number $clock $_: $inner"),
     Line("syslog", "$time_iso8601 $_ $_: $inner"),
     Line("heroku", "$time_iso8601 $_: $inner"),
     Line("kubectl", "$time_iso8601 $inner"),
+    Line("caddy", "$time\t$_\thttp.log.access$_\t$_\t$inner", is_utc=True),
 )
 
 _REQUEST = '[$time] "$request" $status'
@@ -63,17 +66,25 @@ _COMBINED = f'$_ - $remote_user {_REQUEST} $_ "$_" "$_"'
 _BALANCED = '$time_iso8601 $_ $_ $_ $duration_s $duration_s $duration_s $status $_ $_ $_ "$request"'
 _ENVOY = '$_ $_ $duration_ms $_ "$_" "$_" "$_" "$authority" "$_"$text'
 _S3 = '$_ $vhost [$time] $_ $_ $_ $dotted $_ "$request" $status $_ $_ $_ $duration_ms $_ "$_" "$_"'
+_HAPROXY_TIMERS = '$number $number "$_" "$_" "$_" $_ $_ $_ $_'
 _PROXY_MANAGER = '$status - $method $_ $vhost "$uri" [Client $text'
 _STARTED = '$method "$uri" for $_ at $time_spaced'
 _COMPLETED = "$status$text in ${duration_ms}ms$text"
 _MS, _SECONDS = (named(LATENCY, "duration time-taken", unit) for unit in ("ms", "s"))
-W3C = Keys("w3c tomcat", "json", own=named(LATENCY, "time-taken", "s?"), is_utc=True)
+_SPECIFIED = named(LATENCY, "time-taken", "s?")
+W3C = Keys("w3c json", "json", "cs-uri-stem|cs-uri", own=_SPECIFIED, is_utc=True)
+_IIS = "sc-substatus|sc-win32-status|s-sitename|s-port|Microsoft"
+_CLOUDFRONT = "x-edge-location|x-host-header"
+_LOGRAGE = "controller action status"
+_BEFORE_LEVEL = r"[^a-z]*(?:[TZ][^a-z]*)*(?:(?:time|ts)=\S+ )?(?:level=)?"
+_LEVELS = "trace|debug|info|notice|warn|warning|error|alert|critical|fatal|dbg|inf|wrn|err"
 PLAIN = Keys("json", "json")
 
 FORMATS = (
     Line("ingress-nginx combined", f"{_COMBINED} $number $request_time [$_] $text"),
     Line("flask combined", '$_ - - [$date $time_of_day] "$request" $status -', is_chatty=True),
-    Line("combined tomcat apigateway express", f"$_ - $remote_user {_REQUEST}$extras"),
+    Line("haproxy combined", f"{_COMBINED} {_HAPROXY_TIMERS} $duration_ms $text"),
+    Line("combined tomcat traefik apigateway express", f"$_ - $remote_user {_REQUEST}$extras"),
     Line("combined", f"$host $address $_ $_ {_REQUEST}$extras"),
     Line("gorouter", f'$vhost - {_REQUEST} $text response_time:$duration_s $text'),
     Line("combined", f"$_ $dotted_host $_ {_REQUEST}$extras"),
@@ -113,8 +124,11 @@ FORMATS = (
         "response_code authority|response_flags|upstream_host|upstream_cluster",
         own=_MS,
     ),
-    Keys("cloudfront json", "json", "x-edge-location", own=_SECONDS, is_utc=True, escapes="percent"),
-    Keys("iis json", "json", "sc-substatus|sc-win32-status|s-sitename|s-port", own=_MS, is_utc=True),
+    Keys("cloudfront json", "json", _CLOUDFRONT, own=_SECONDS, is_utc=True, escapes="percent"),
+    Keys("iis json", "json", _IIS, own=_MS, is_utc=True),
+    Keys("tomcat", "json", "Tomcat", own=_SECONDS, is_utc=True),
+    W3C,
+    Keys("lograge rails json", "json", _LOGRAGE, own=_MS, is_chatty=True),
     Keys(
         "cloudflare json",
         "json",
@@ -131,20 +145,26 @@ FORMATS = (
         ),
     ),
     PLAIN,
-    Keys("heroku logfmt", "logfmt", "dyno", own=named(LATENCY, "service"), is_chatty=True),
-    Keys("lograge logfmt", "logfmt", "controller action status", own=_MS, is_chatty=True),
+    Keys(
+        "heroku logfmt",
+        "logfmt",
+        "dyno",
+        own=named(LATENCY, "service"),
+        other_lines=r"^\S+ app\[|^<\d+>1 \S+ \S+ app ",
+    ),
+    Keys("lograge rails logfmt", "logfmt", _LOGRAGE, own=_MS, is_chatty=True),
     Keys("splunk logfmt", "logfmt", "uri_path server", own=named(HOST, "site server")),
     Keys("logfmt", "logfmt", "method|http_method|request_method|status|status_code|code"),
     Keys("ltsv", "ltsv", "method|status"),
     Message("nginx", r"^\d{4}/\d\d/\d\d [\d:]{8} \[[a-z]+\] ", may_quote_request=True),
     Message("apache", r"^\[\w{3} \w{3} [ \d]\d [\d:.]+ \d{4}\] \[|^AH\d{5}: ", True),
-    Message("caddy", r"^[\d/ :.e+]+\t(?:[A-Z]+\thttp\.(?:log\.error|handlers)|(?:WARN|DEBUG)\t)", True),
+    Message("caddy", r"^[\d/ :.e+]+\t\w+\t(?:http\.log\.error|http\.handlers)", True),
+    Message("rails", r"ActionController::RoutingError \(", True),
+    Message("traceback", r'^Traceback \(|^File ".*", line \d|^[\w.]+(?:Error|Exception)(?::|$)'),
     Message("containers", r"^/docker-entrypoint\.sh: |^\d\d-[\w.-]+sh: |^nginx: "),
     Message("klog", r"^[IWEF]\d{4} [\d:.]+ "),
     Message("json", r'^\{.*"(?:log\.)?(?i:level|severity|lvl|levelname)" ?:'),
-    Message("levels", r"(?i)^[^a-z]*(?:[TZ][^a-z]*)*(?:time=\S+ )?(?:level=)?"
-            r"(?:debug|info|notice|warn|warning|error|alert|critical|fatal)\b"),
-    Keys("json caddy", "json after text", "request.uri request.proto", own=_SECONDS),
+    Message("levels", rf"(?i)^{_BEFORE_LEVEL}(?:{_LEVELS})\b"),
     Keys("json", "json after text"),
     Line("combined", '$text[$time]$_"$request" $status$extras'),
 )  # fmt: skip
@@ -155,7 +175,7 @@ TABLES = ("csv", "parquet", "har")
 FORMAT_NAMES = sorted(
     {
         name
-        for row in (*FORMATS, W3C, *LIST)
+        for row in (*FORMATS, *LIST)
         if not isinstance(row, Message)
         for name in row.names.split()
     }

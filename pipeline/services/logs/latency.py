@@ -40,14 +40,14 @@ def habits_of(texts: pa.Array, names: Sequence[Name]) -> Habits:
 def read_latencies(
     texts: pa.Array, text_of: Int32s, names: Sequence[Name], name_of: Int32s, unit: str | None
 ) -> tuple[Floats, Counter[Name]]:
-    """Each record's latency or NaN, and how many numbers under each name were left unread."""
+    """Each record's latency or NaN, and how many were left unread under each name but the first."""
     numbers, written = _read(texts)
     scales = np.array([_scale(name, unit) for name in names])[name_of]
     milliseconds = numbers[text_of] * scales
     if not np.isnan(written).all():
         is_settled = np.array([name != RIVALS for name in names])[name_of]
         np.copyto(milliseconds, written[text_of], where=~np.isnan(written)[text_of] & is_settled)
-    is_unread = np.isnan(milliseconds) & ~np.isnan(numbers)[text_of]
+    is_unread = np.isnan(milliseconds) & ~np.isnan(numbers)[text_of] & (name_of > 0)
     milliseconds[milliseconds > _A_YEAR] = np.nan
     unread = Counter[Name]()
     for at, count in enumerate(np.bincount(name_of[is_unread]).tolist()):

@@ -1,5 +1,6 @@
 """Reading blocks of whole lines: wrappers come off, and each line finds its format."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s, Int64s
 from pipeline.core.arrays.interner import Interner
 from pipeline.core.arrays.strings import flags, padded
+from pipeline.core.storage.codec import encode
 from pipeline.services.logs import notation
 from pipeline.services.logs.fields import RANK, line_bounds
 from pipeline.services.logs.formats import (
@@ -35,10 +37,14 @@ from pipeline.services.logs.times import Times
 SKIPPED, REQUEST, MESSAGE, WITHOUT_URL, UNPARSED = FATES = range(5)
 FIELDS_DIRECTIVE = re.compile(rb"#\s*fields:\s*(.*)", re.IGNORECASE)
 
-_COLOUR = re.compile(rb"(?:\x1b|\\u001[bB])\[[0-9;]*m")
+_COLOUR = re.compile(rb"(?:\x1b|\\u001[bB]|#033)\[[0-9;]*m")
 _VERBS = "(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)"
 _LIKE_A_REQUEST = rf'\b{_VERBS}(?:\\?"|\s+\\?"?(?:/|https?:))|[=:]{_VERBS}\b'
+_MAY_BE_A_REQUEST = rf"\b{_VERBS}\b.*/|/.*\b{_VERBS}\b"
 _MOST_WRAPPERS = 4
+_SOFTWARE = re.compile(rb"#Software: *(.*)")
+# journald writes a message that has colours as a list of its bytes.
+_BYTE_LIST = re.compile(rb'(?<="MESSAGE":)\[(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\b,?)+\]')
 
 
 @dataclass
@@ -60,7 +66,8 @@ class _Lines:
     def where(self, chosen: Bools) -> "_Lines":
         if chosen.all():
             return self
-        times = self.wrapped_at and Times(*(each[chosen] for each in self.wrapped_at))
+        at = self.wrapped_at
+        times = at and Times(at.seconds[chosen], at.lack_zone[chosen])
         return _Lines(self.data, self.bounds[chosen], self.numbers[chosen], self.wrappers, times)
 
     def match(self, regex: str) -> Bools:
@@ -86,20 +93,24 @@ class LineParser:
         self._reading = replace(reading, date_order=order)
         self._rows = self._likely = _rows_for(reading.format)
         self._columns: tuple[str, ...] = ()
+        self._software = re.findall(r"\w+", b" ".join(_SOFTWARE.findall(head)).decode("latin-1"))
         self._held: list[bytes] = []
         first = list(self._scan(*_lines_of(_without_colours(head))))
         used = {row for found in first for row in (found.row, *found.lines.wrappers)}
+        self._is_chatty = any(
+            row.is_chatty or row in WRAPPERS or isinstance(row, Message) for row in used
+        )
+        repeats = [Message("", row.other_lines, True) for row in used if row.other_lines]
         last = max((at for at, row in enumerate(self._rows) if row in used), default=0)
         # A row after the messages would take them too.
         used.update(row for row in self._rows[:last] if isinstance(row, Message))
-        self._likely, self._columns = [row for row in self._rows if row in used], ()
-        self._is_chatty = any(row.is_chatty for row in used)
+        self._likely, self._columns = [*repeats, *(row for row in self._rows if row in used)], ()
         self.has_sequels = any(isinstance(row, Line) and row.sequel for row in used)
         self._habits = habits_in(found.records for found in first if found.records)
         self.fitting = sum(len(found.lines.numbers) for found in first if found.records)
 
     def parse(self, block: bytes) -> Parsed:
-        held, self._held = len(self._held), self._held + [_without_colours(block)]
+        held, self._held = len(self._held), [*self._held, _without_colours(block)]
         lines, fates = _lines_of(b"".join(self._held))
         parsed, waiting = Parsed(fates), [lines.numbers[:0]]
         for found in self._scan(lines, fates):
@@ -120,7 +131,7 @@ class LineParser:
             parsed.formats[found.row.names.split()[0]] += len(read.table)
             parsed.notes += read.notes
         if self._is_chatty and len((odd := lines.where(fates == UNPARSED)).numbers):
-            fates[odd.numbers[~odd.match(_LIKE_A_REQUEST)]] = MESSAGE
+            fates[odd.numbers[~odd.match(_MAY_BE_A_REQUEST)]] = MESSAGE
         bounds = lines.bounds[np.sort(np.concatenate(waiting))]
         self._held = [lines.data[start:end].tobytes() + b"\n" for start, end in bounds]
         return replace(parsed, fates=fates[held:])
@@ -143,7 +154,7 @@ class LineParser:
                     self._columns, start = columns, int(number)
         for columns, first, end in [*runs, (self._columns, start, len(fates))]:
             if columns:
-                row = replace(keys_of(columns, W3C), names="w3c")
+                row = replace(keys_of([*columns, *self._software], W3C), names="w3c")
                 own = _Lines(lines.data, lines.bounds[first:end], lines.numbers[first:end])
                 scan = compiled(row, self._reading, columns)
                 yield from self._apply(scan, [], own.where(fates[first:end] == UNPARSED), fates)
@@ -196,7 +207,11 @@ def _rows_for(chosen: str | None) -> list[Format]:
 
 
 def _without_colours(block: bytes) -> bytes:
-    has_any = b"\x1b" in block or (b"\\" in block and b"\\u001" in block)
+    if block.startswith(b"{") and b'"MESSAGE":[' in block:
+        block = _BYTE_LIST.sub(
+            lambda found: encode(bytes(json.loads(found[0])).decode(errors="replace")), block
+        )
+    has_any = any(mark[:1] in block and mark in block for mark in (b"\x1b", b"\\u001", b"#033"))
     return _COLOUR.sub(b"", block) if has_any else block
 
 

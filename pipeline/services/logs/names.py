@@ -41,9 +41,10 @@ VAGUE_HOSTS = named(HOST, "host server_name domain")
 NAMES = (
     *named(URL, "request_uri request.uri request_path request_url httpRequest.requestUrl"),
     *named(URL, "url.original url.full http.url request.url req.url url cs-uri ClientRequestURI"),
-    *named(URL, "request request_line req x-envoy-original-path uri cs-uri-stem url_path url.path"),
+    *named(URL, "request request_line req x-envoy-original-path x-envoy-origin-path"),
+    *named(URL, "uri cs-uri-stem url_path url.path"),
     *named(URL, "request.path http.path ClientRequestPath uri_path document_uri path urls"),
-    *named(URL, "full_url page_url page endpoint"),
+    *named(URL, "full_url page_url page endpoint resourcePath routeKey"),
     *named(QUERY, "cs-uri-query query_string url.query uri_query query args"),
     *named(METHOD, "request_method request.method httpRequest.requestMethod http.request.method"),
     *named(METHOD, "http_method http.method req.method cs-method ClientRequestMethod method verb"),
@@ -56,9 +57,11 @@ NAMES = (
     *named(LATENCY, "duration_ms latency_ms response_time_ms request_time_ms time_taken_ms", "ms"),
     *named(LATENCY, "time_ms elapsed_ms duration(ms) latency(ms) response_time(ms)", "ms"),
     *named(LATENCY, "duration_us latency_us response_time_us request_time_us", "us"),
-    *named(LATENCY, "reqtime_microsec", "us"),
-    *named(LATENCY, "duration_ns latency_ns event.duration", "ns"),
-    *named(LATENCY, "duration_seconds latency_seconds duration_s latency_s", "s"),
+    *named(LATENCY, "reqtime_microsec time_taken_us", "us"),
+    *named(LATENCY, "duration_ns latency_ns time_taken_ns event.duration", "ns"),
+    *named(
+        LATENCY, "duration_seconds latency_seconds duration_s latency_s time-taken-fracsec", "s"
+    ),
     *named(LATENCY, "request_time rt reqtime", "s?"),
     *named(LATENCY, "latency_human duration latency httpRequest.latency response_time"),
     *named(LATENCY, "time_taken elapsed"),

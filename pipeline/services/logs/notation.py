@@ -33,7 +33,7 @@ class Kind(NamedTuple):
     words: int = 1
 
 
-_NUMBER = Kind(first="+9")
+_NUMBER = Kind(first='"9')
 KINDS = {
     "number": Kind(first="09"),
     "capital": Kind(first="AZ"),

@@ -3,7 +3,6 @@
 import re
 
 from pipeline.inputs.csv_header import SEPARATORS, find_header
-from pipeline.services.logs.formats import W3C
 from pipeline.services.logs.lines import FIELDS_DIRECTIVE, LineParser
 from pipeline.services.logs.names import NAMES, URL, choose, with_choices
 from pipeline.services.logs.reading import LogReading
@@ -23,7 +22,7 @@ def recognise(head: bytes, reading: LogReading, extension: str = "") -> str | No
     )
     tried = list(filter(None, lines))[:_LINES_TRIED]
     has_directive = any(map(FIELDS_DIRECTIVE.match, tried))
-    if has_directive and reading.format in (None, "cloudfront", "iis", *W3C.names.split()):
+    if has_directive and reading.format in (None, "w3c", "cloudfront", "iis", "tomcat"):
         return "w3c"
     if reading.format or _HAR.match(head):
         return reading.format or "har"

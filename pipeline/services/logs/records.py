@@ -14,7 +14,7 @@ from pipeline.core.arrays.interner import Interner, intern
 from pipeline.core.arrays.strings import flags
 from pipeline.services.logs import notes, urls
 from pipeline.services.logs.fields import RANK
-from pipeline.services.logs.formats import Format
+from pipeline.services.logs.formats import Format, Line
 from pipeline.services.logs.latency import Habits, habits_of, read_latencies
 from pipeline.services.logs.names import (
     BARE,
@@ -113,6 +113,8 @@ def read_requests(
     kept = (weights > 0) & flags(urls.is_url(paths))[target_of]
 
     (methods, method_of), (statuses, status_of) = records.field(METHOD), records.field(STATUS)
+    if isinstance(records.format, Line):  # whose status is always there, if there was one
+        statuses = pc.if_else(pc.equal(statuses, "-"), "0", statuses)
     outcome = outcomes.method_codes(methods)[method_of] | outcomes.status_codes(statuses)[status_of]
     times = records.times(reading.date_order)
     is_unread = (times.seconds == NO_TIME) & records.has(TIME)

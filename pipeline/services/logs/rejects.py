@@ -100,25 +100,28 @@ def check(
     if total.is_past(most_unparsed, _TOLERATED) or (total.unparsed and not total.accepted):
         raise _too_many(*max(accounts.items(), key=lambda item: item[1].unparsed))
     if not total.accepted:
+        others = ", only a server's own messages" * bool(total.messages)
         raise InputError(
-            f"{source} holds no requests{', only the messages of a server' * bool(total.messages)}. "
-            f"Give an access log or a list of URLs. If it is one, {_OWN_FORMAT}."
+            f"{source} holds no requests{others}. Give an access log or a list of URLs. "
+            f"If it is one, {_OWN_FORMAT}."
         )
 
 
 def _too_many(path: str, account: Account) -> InputError:
     odd = next((s for s in account.samples if s.reason != NO_URL), account.samples[0])
-    fix = f"If it is a request, {_OWN_FORMAT}. Else leave the file out, or raise --max-rejected"
+    reason, fix = odd.reason, "Leave out what is not an access log, or raise --max-rejected"
+    if reason == MISFIT:
+        known = " or ".join(account.formats)
+        reason = f"not in the {known} format" if known else "in no known log format"
+        fix = f"If it is a request, {_OWN_FORMAT}. If not, {fix[0].lower()}{fix[1:]}"
     if "\0" in odd.text:
         fix = "It has NUL bytes: leave binary files out, or name its --encoding, such as utf-16"
     elif odd.text.startswith(("{", "[{")) or odd.text == "[":
-        fix = f"JSON needs one object on each line, with a known key for the URL or --url-column. For a line inside it, {_OWN_FORMAT}"
-    known = (
-        f"not in the {' or '.join(account.formats)} format"
-        if account.formats
-        else "in no known log format"
-    )
+        fix = (
+            "JSON needs one object on each line, with a known key for the URL or --url-column. "
+            f"If it wraps a line of a log, {_OWN_FORMAT}"
+        )
     return InputError(
         f"{path}: {account.unparsed:,} of {account.records:,} lines do not parse. "
-        f"Line {odd.line}, {odd.text[:120]!r}: {known if odd.reason == MISFIT else odd.reason}. {fix}."
+        f"Line {odd.line}, {odd.text[:120]!r}: {reason}. {fix}."
     )

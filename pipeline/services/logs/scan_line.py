@@ -143,11 +143,8 @@ def _word_end(data: Bytes, start: int, end: int) -> int:
 
 @inline
 def _has_shape(data: Bytes, steps: Int32s, row: int, start: int, stop: int) -> bool:
-    if (
-        start < stop
-        and data[start] != QUOTE
-        and not steps[row + _LOW] <= data[start] <= steps[row + _HIGH]
-    ):
+    first = start + 1 if data[start] == QUOTE else start
+    if first < stop and not steps[row + _LOW] <= data[first] <= steps[row + _HIGH]:
         return False
     return not steps[row + _HAS] or find(data, steps[row + _HAS], start, stop) < stop
 

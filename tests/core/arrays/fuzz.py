@@ -21,7 +21,7 @@ from pipeline.core.arrays.kernel import kernel
 from pipeline.errors import InputError
 from pipeline.inputs.csv_records import scan_records
 from pipeline.services.logs.lines import LineParser
-from pipeline.services.logs.recognise import LINE_FORMATS
+from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.tables import TableParser
 from pipeline.services.logs.urls import printable
 from pipeline.services.routes import summary
@@ -32,6 +32,7 @@ from pipeline.services.routes.rules import parse_rules
 from pipeline.tfidf.text.analyser import Analyser
 from pipeline.tfidf.text.analysis import LONGEST_CHAR_NGRAM, LONGEST_WORD_NGRAM, Analysis, Rule
 from tests.core.arrays.fences import fence_kernels
+from tests.services.logs.test_samples import SAMPLES
 from tests.services.routes.helpers import table
 
 HUNG_SECONDS = 120
@@ -63,33 +64,12 @@ CELLS = {
     "query": ["do=pay", "-"],
     "status": ["200"],
     "duration": ["0.250", "12ms", "1, 2"],
+    "time": ["Thu Mar 12 10:00:00 2026", "12.3.2026 9:00 PM GMT+01:00", "1773309600.1"],
     "count": ["1,000"],
 }
-_COMMON = '203.0.113.9 - - [12/Mar/2026:10:00:00 +0000] "GET /a/1?do=x HTTP/1.1" 200 512'
-_BALANCED = (
-    "2026-03-12T10:00:00Z lb 203.0.113.9:1 10.0.0.1:80 0.001 0.020 0.004 502 200 1 2 "
-    '"PUT https://a.test:443/a/1 HTTP/1.1" "A b" - -'
-)
-LINES = {
-    "combined": [
-        _COMMON,
-        f'a.test:443 {_COMMON} "-" "A \\"b\\"" 0.250',
-        f'{_COMMON} "-" "A" rt=0.250 host="a.test" 1234 12ms',
-    ],
-    "w3c": [
-        "#Fields: date cs-method cs-uri-stem cs-uri-query sc-status time-taken cs-host",
-        "2026-03-12 GET /a/1 do=x 200 25 a.test",
-        "2026-03-12\tGET\t/a/1\t-\t200\t25\ta.test",
-    ],
-    "alb": [f"https {_BALANCED}"],
-    "elb": [_BALANCED],
-    "envoy": ['[2026-03-12T10:00:00Z] "GET /a/1 HTTP/2" 200 - 0 5 25 24 "-" "A" "1" "a.test" "b"'],
-    "json": [
-        '{"url":"\\/a\\u0026\\u00e9","status":200,"method":"GET","request_time":0.25,"host":null}',
-        'x {"request":{"uri":"/a/1","host":"a.test","h":{"a":[1,{"b":[]}]}},"duration":1e-3}',
-    ],
-    "list": [*URLS, '"GET https://a.test/a/1 HTTP/1.1"'],
-}
+LINES = [line for sample in SAMPLES for line in sample["log"].splitlines()]
+LAYOUTS = ['$msec|$host$uri|$http_user_agent $status "$a" $request_time', "%{%F %T}t %h:%p %r %s"]
+W3C = b"#Fields: date time cs-method cs-uri-stem cs-uri-query sc-status time-taken cs-host\n"
 
 
 def edge_length(random):
@@ -182,18 +162,20 @@ def csv(random):
 
 
 def log_lines(random):
-    for log_format in LINE_FORMATS:
-        parser = LineParser(log_format, url_field=random.choice([None, None, None, "h"]))
-        parser.parse(LINES[log_format][0].encode())  # W3C needs its directive.
-        parsed = parser.parse(block(random, LINES[random.choice([log_format] * 20 + [*LINES])]))
-        parsed.requests.validate(full=True)
+    log_format = random.choice([None, None, None, "w3c", "list", *LAYOUTS])
+    reading = LogReading(log_format, url_column=random.choice([None, None, None, "h"]))
+    parser = LineParser(reading, block(random, LINES))
+    for text in (W3C + block(random, LINES), block(random, [*LINES, *URLS]), b""):
+        for requests in parser.parse(text).requests:
+            requests.validate(full=True)
 
 
 def log_table(random):
     names = dict.fromkeys(["url", *random.sample(list(CELLS), random.randrange(len(CELLS)))])
     count = random.choice([0, 1, 1, 2, 20])
-    rows = pa.record_batch({name: strings(several(random, CELLS[name], count)) for name in names})
-    TableParser("", rows.schema, None, None).parse(rows).requests.validate(full=True)
+    parser = TableParser("", pa.schema(dict.fromkeys(names, pa.string())), LogReading())
+    columns = [strings(several(random, CELLS[name], count)) for name in parser.columns]
+    parser.parse(columns).requests[0].validate(full=True)
 
 
 def routes(random):

@@ -1,16 +1,19 @@
 import json
 import random
 import re
+from datetime import datetime
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.services.logs import outcomes
-from pipeline.services.logs.lines import LineParser
-from pipeline.services.logs.recognise import LINE_FORMATS, recognise
-from pipeline.services.logs.tables import TableParser
+from pipeline.services.logs import notes
+from pipeline.services.logs.names import BARE, RIVALS
+from pipeline.services.logs.notation import users_line
+from pipeline.services.logs.reading import LogReading
+from pipeline.services.logs.recognise import recognise
+from tests.services.logs.helpers import read
+from tests.services.logs.test_samples import SAMPLES
 
 REAL_LOGS = Path(__file__).parents[4] / "shared/data/logs"
 TIME = "[12/Mar/2026:10:00:00 +0000]"
@@ -20,21 +23,15 @@ BALANCED = 'lb 203.0.113.9:1 10.0.0.1:80 0.001 0.020 0.004 502 200 1 2 "PUT {} H
 STAMP = "2026-03-12T10:00:00.000001Z"
 
 
-def requests_of(parsed):
-    """Each request as (application, method, url, status, milliseconds)."""
-    rows = []
-    for row in parsed.requests.to_pylist():
-        figures = outcomes.describe(*(pa.array([n]).to_numpy() for n in (row["outcome"], 1)))
-        method, status = (next(iter(figures[key]), None) for key in ("methods", "statuses"))
-        rows.append(
-            (row["application"], method, row["url"], status and int(status), figures["p50_ms"])
-        )
-    return rows
+@pytest.fixture
+def requests_in(tmp_path):
+    """Each as (application, method, url, status, milliseconds)."""
 
+    def requests_in(text, **options):
+        found, _ = read(tmp_path, text, **options)
+        return [(r.application, r.method, r.url, r.status, r.ms) for r in found]
 
-def read(text, **options):
-    block = text if isinstance(text, bytes) else text.encode()
-    return LineParser(recognise(block), **options).parse(block)
+    return requests_in
 
 
 def plain(milliseconds=None, application="default", url="/a/1"):
@@ -50,12 +47,22 @@ def plain(milliseconds=None, application="default", url="/a/1"):
         (f"\0\0\0{COMBINED}", plain()),
         (f"{COMBINED} 0.123", plain(123)),
         (f"{COMMON} 1.500", plain(1500)),
-        (f'{COMBINED} "203.0.113.1, 10.0.0.1" "0.123" 0.100', plain(123)),
+        (f'{COMBINED} "203.0.113.1, 10.0.0.1" "0.123"', plain(123)),
+        (f'{COMBINED} "0.123" 0.100', plain()),
+        (f"{COMBINED} 431 0.123", plain()),
+        (f"{COMBINED} 1773309600.787", plain()),
+        (f"{COMBINED} 0.123 1773309600.787", plain(123)),
+        (f"{COMBINED} 0.123456", plain()),
+        (f"{COMBINED} 1m2.5s", plain()),
+        (f"{COMBINED} latency=1m2.5s", plain(62_500)),
+        (f"{COMBINED} 250µs", plain(0.25)),
+        (f"{COMBINED} rt=1773309600.787", plain()),
+        (f"{COMBINED} rt=250", plain()),
         (f'{COMBINED} urt="0.100" uct="0.001" rt=0.123 host="Shop"', plain(123, "shop")),
         (f'{COMBINED} urt="0.100, 0.050"', plain(150)),
         (f"{COMBINED} 431 0.123 [shop-80] [] 10.0.0.1:80 512 0.120 200 9f3c", plain(123)),
         (f'{COMBINED} 17 "shop@docker" "http://10.0.0.1:80" 12ms', plain(12)),
-        (f"{COMBINED} 45000", plain(45)),
+        (f"{COMBINED} 45000", plain()),
         (f"{COMBINED} 431 9120", plain()),
         (f'{COMBINED} "2.75"', plain()),
         (f'{COMMON} "7" "0.123"', plain()),
@@ -92,8 +99,8 @@ def plain(milliseconds=None, application="default", url="/a/1"):
         ("shop.invoice.7.pay", ("default", None, "shop.invoice.7.pay", None, None)),
     ],
 )  # fmt: skip
-def test_a_line(line, expected):
-    assert requests_of(read(line)) == [expected]
+def test_a_line(requests_in, line, expected):
+    assert requests_in(line) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +112,7 @@ def test_a_line(line, expected):
         (
             {
                 "request": {"method": "GET", "host": "S:443", "uri": "/a/1", "h": {"url": ["/x"]}},
+                "logger": "http.log.access",
                 "duration": 2,
                 "status": 200,
             },
@@ -115,7 +123,7 @@ def test_a_line(line, expected):
             plain(3),
         ),
         (
-            {"path": "/a/1", "method": "GET", "response_code": 200, "duration": 7, "host": "s"},
+            {"path": "/a/1", "method": "GET", "response_code": 200, "duration": 7, "authority": "s"},
             plain(7, "s"),
         ),
         ({"path": "/a/1", "method": "GET", "code": 200, "host": "203.0.113.9"}, plain()),
@@ -127,110 +135,213 @@ def test_a_line(line, expected):
         ({"agent": '","url":"/x', "url": "/a/1", "method": "GET", "status": 200}, plain()),
     ],
 )  # fmt: skip
-def test_a_json_record(record, expected):
+def test_a_json_record(requests_in, record, expected):
     for separators in [(",", ":"), (", ", ": ")]:
-        assert requests_of(read(json.dumps(record, separators=separators))) == [expected]
+        assert requests_in(json.dumps(record, separators=separators)) == [expected]
 
 
-def test_the_escapes_of_go_and_php():
-    assert requests_of(read(r'{"url":"\/a?x=1\u0026y=2"}'))[0][2] == "/a?x=1&y=2"
+def test_json_escapes_are_undone_as_python_undoes_them(requests_in):
+    chance = random.Random(4)
+    urls = ["/" + "".join(chance.choices('a/\\"&é€😀u0', k=8)) for _ in range(300)]
+    lines = (json.dumps({"url": url}).replace("/", "\\/").replace("&", "\\u0026") for url in urls)
+    assert [request[2] for request in requests_in("\n".join(lines))] == urls
 
 
-def test_a_w3c_directive_holds_until_the_next_across_blocks():
-    parser = LineParser("w3c")
-    first = parser.parse(
-        b"#Software: IIS\n#Fields: s-ip cs-method cs-uri-stem cs-uri-query sc-status time-taken\n"
-        b"10.0.0.1 GET /a/1 - 200 15\n"
+def test_a_w3c_directive_holds_until_the_next_across_blocks(tmp_path):
+    found, account = read(
+        tmp_path,
+        "#Fields: s-port cs-method cs-uri-stem cs-uri-query sc-status time-taken\n"
+        "80 GET /a/1 - 200 15\n80 GET /a/1 x=1 200 0\n80 GET /a/\n"
+        "#Fields: x-edge-location cs(Host) cs-uri-stem x-host-header time-taken\n"
+        "FRA\td1.cloudfront.net\t/b\tshop.example\t2\n",
+        chunk_bytes=50,
     )
-    second = parser.parse(
-        b"10.0.0.1 GET /a/1 x=1 200 0\n10.0.0.1 GET /a/\n"
-        b"#Fields: x-edge-location cs(Host) cs-uri-stem x-host-header time-taken\n"
-        b"FRA\td1.cloudfront.net\t/b\tshop.example\t2\n"
-    )
-    assert requests_of(first) == [plain(15)]
-    assert requests_of(second) == [
-        plain(0, url="/a/1?x=1"),
-        ("shop.example", None, "/b", None, 2000),
-    ]
-    assert second.unparsed.nonzero()[0].tolist() == [1]
+    assert [(each.url, each.ms) for each in found] == [("/a/1", 15), ("/a/1?x=1", 0), ("/b", 2000)]
+    assert [odd.line for odd in account.samples] == [4]
 
 
-def test_odd_lines_are_told_apart():
-    cut_short = COMBINED[: COMBINED.index("/a/1") + 2]
-    lines = [COMBINED, "", "# note", "junk", cut_short, cut_short + COMBINED]
+def test_odd_lines_are_told_apart(tmp_path):
+    lines = [COMBINED, "", "# note", "junk", COMBINED[: COMBINED.index("/a/1") + 2]]
     lines += [f'::1 - - {TIME} "{request}" 400 0' for request in ("-", "", r"\x16\x03\x01")]
-    parsed = read("\n".join(lines))
-    assert (len(parsed.requests), len(parsed.kept)) == (1, 9)
-    assert parsed.unparsed.nonzero()[0].tolist() == [3, 4, 5]
-    assert parsed.without_url.nonzero()[0].tolist() == [6, 7, 8]
+    _, account = read(tmp_path, "\n".join(lines))
+    assert (account.accepted, account.lines, account.unparsed, account.without_url) == (1, 8, 2, 3)
+    assert [odd.line for odd in account.samples] == [4, 5, 6, 7, 8]
 
 
-def test_a_guessed_latency_unit_is_reported_and_can_be_named():
-    assert read(f"{COMBINED} 45").assumed_units == {"us"}
-    named = read(f"{COMBINED} 45", latency_unit="ms")
-    assert (requests_of(named), named.assumed_units) == ([plain(45)], set())
+def test_a_log_that_changes_its_format_loses_nothing(tmp_path):
+    lines = [f"{COMBINED}\n"] * 2000 + [
+        s["log"] for s in SAMPLES if s["format"] in ("alb", "caddy")
+    ]
+    found, account = read(tmp_path, "".join(lines))
+    assert (len(found), account.unparsed) == (len(lines), 0)
+
+
+def test_a_number_with_no_unit_is_noted_and_the_advice_works(tmp_path):
+    [request], account = read(tmp_path, f"{COMBINED} 45")
+    assert (request.ms, account.notes) == (None, {notes.about_latency(BARE): 1})
+    [request], account = read(tmp_path, f"{COMBINED} 45", latency_unit="ms")
+    assert (request.ms, account.notes) == (45, {})
+
+
+def test_a_source_with_several_numbers_has_no_latency_where_one_is_blank(tmp_path):
+    text = f"{COMBINED} 0.002 -\n{COMBINED} 0.900 0.899\n" * 5
+    for unit in (None, "s"):
+        found, account = read(tmp_path, text, latency_unit=unit)
+        assert {request.ms for request in found} == {None}
+        assert account.notes == {notes.about_latency(RIVALS): 10}
+
+
+def test_the_users_unit_is_only_for_what_the_log_leaves_open(requests_in):
+    records = [{"duration": 5}, {"request_time": 5.5}, {"duration_us": 5}, {"duration": "5s"}]
+    text = "\n".join(json.dumps({"url": "/a", **record}) for record in records)
+    assert [request[4] for request in requests_in(text)] == [None, 5500, 0.005, 5000]
+    assert [r[4] for r in requests_in(text, latency_unit="ms")] == [5, 5.5, 0.005, 5000]
+
+
+def test_any_key_can_be_named(tmp_path):
+    text = '{"url": "/a", "duration": 1, "took_ms": 7, "time": "x", "at": 1773309600123}'
+    [request], _ = read(tmp_path, text, latency_column="took_ms", time_column="at")
+    assert (request.ms, request.time) == (7, "2026-03-12T10:00:00Z")
+
+
+WHEN = "12/Mar/2026:11:00:00 +0100"
+
+
+@pytest.mark.parametrize(
+    ("layout", "line"),
+    [
+        ('$host [$time_local] "$request" $status $request_time', f'a.test [{WHEN}] "GET /a?b HTTP/1.1" 502 0.250'),
+        ("$time_local $host $request $status $request_time", f"{WHEN} a.test GET /a?b HTTP/1.1 502 0.250"),
+        ("$msec|$request_method|$scheme://$host$uri$is_args$args|$http_user_agent|$status|$request_time|$x", "1773309600.250|GET|https://a.test/a?b|A (b; c)|502|0.250|d e"),
+        ("$time_iso8601\t$host\t$request_method\t$uri\t$args\t$none\t$status\t$request_time", "2026-03-12T11:00:00+01:00\ta.test\tGET\t/a\tb\t\t502\t0.250"),
+        ("$http_user_agent $status ${request_time}s $upstream_response_time $host $msec $request", "A 1 (b) 502 0.250s 0.1, 0.1 : 0.04 a.test 1773309600.1 GET /a?b HTTP/2.0"),
+        ("log_format main '$host \"$request\" '\n  '$status $msec $request_time';", 'a.test "GET /a?b HTTP/1.1" 502 1773309600.000 0.250'),
+        ('log_format j escape=json \'{"a":"$host","b":"$request","c":$status,"d":$request_time,"e":$msec}\';', r'{"a":"a.test","b":"GET \/a?b HTTP/1.1","c":502,"d":0.250,"e":1773309600.000}'),
+        ('%v:%p %h %l %u %t "%r" %>s %O "%{User-Agent}i" %D', f'a.test:443 ::1 - Jo Doe [{WHEN}] "GET /a?b HTTP/1.1" 502 1 "A \\"b\\"" 250000'),
+        ('LogFormat "%{Host}i %t \\"%r\\" %>s %{ms}T" timed', f'a.test [{WHEN}] "GET /a?b HTTP/1.1" 502 250'),
+        ("%{%d/%m/%Y %T}t.%{msec_frac}t %{%z}t %V %m %U%q %s 100%% %{us}T", "12/03/2026 11:00:00.123 +0100 a.test GET /a?b 502 100% 250000"),
+        ("%{sec}t %v %r %>s %D", "1773309600 a.test GET /a?b HTTP/1.1 502 250000"),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("wrapper", ["{}", "Mar 12 11:00:00 web nginx[7]: {}", None])
+def test_a_format_string(tmp_path, layout, line, wrapper):
+    text = wrapper.format(line) if wrapper else json.dumps({"log": line + "\n"})
+    assert read(tmp_path, text, format=layout)[0] == [
+        ("/a?b", "GET", 502, 250, "a.test", "2026-03-12T10:00:00Z")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("layout", "cause"), [("$status %b", "has the request"), ("$uri $host$status", "between")]
+)
+def test_a_format_string_that_cannot_work_is_refused(layout, cause):
+    with pytest.raises(ValueError, match=cause):
+        users_line(layout)
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2026-03-12T10:00:00Z", "2026-03-12 10:00:00,999", "2026-03-12T05:00:00.1-05:00",
+        "2026/03/12 10:00", "2026-03-12:10:00:00 UTC", "2026-03-12 15:30:00 +0530 IST",
+        "2026-03-13T00:00:00+14", "[12/Mar/2026:10:00:00 +0000]", "Thu, 12 Mar 2026 10:00:00 GMT",
+        "Thu Mar 12 10:00:00 2026", "12.03.2026 10:00:00", "March 12, 2026 10:00:00 AM",
+        "1773309600", "1773309600.999", "1773309600999", "1773309600999999999",
+    ],
+)  # fmt: skip
+def test_a_time(tmp_path, time):
+    [request], _ = read(tmp_path, json.dumps({"url": "/a", "time": time}))
+    assert request.time == "2026-03-12T10:00:00Z"
+
+
+@pytest.mark.parametrize(
+    "time", ["03/12/2026 10:00", "10:00:00", "250.5", "2026-03-12", "Mar 12 10:00:00"]
+)
+def test_a_time_that_is_not_settled_is_left_out(tmp_path, time):
+    [request], account = read(tmp_path, json.dumps({"url": "/a", "time": time}))
+    assert (request.time, account.notes) == (None, {notes.UNREAD_TIME: 1})
+
+
+def test_a_zone_and_an_order_can_be_named(tmp_path):
+    text = "url,time\n/a,03/12/2026 11:00\n/b,07/12/2026 12:00 PM\n/c,03/12/2026 10:00Z\n"
+    assert read(tmp_path, text, date_order="mdy")[1].notes == {notes.NO_ZONE: 2}
+    found, account = read(tmp_path, text, date_order="mdy", time_zone="Europe/Berlin")
+    assert [request.time[5:16] for request in found] == [
+        "03-12T10:00",
+        "07-12T10:00",
+        "03-12T10:00",
+    ]
+    assert account.notes == {}
+
+
+@pytest.mark.parametrize("chunk_bytes", [700, 1 << 20])
+def test_interleaved_rails_requests_keep_their_own_outcomes(tmp_path, chunk_bytes):
+    lines = []
+    for n in range(200):
+        lines.append((n, f'[r{n}] Started GET "/a/{n}" for ::1 at 2026-03-12 10:00:00 +0000\n'))
+        lines.append((n + n % 4 + 0.5, f"[r{n}] Completed {200 + n} OK in {n}ms (Views: 1.0ms)\n"))
+    found, _ = read(tmp_path, "".join(text for _, text in sorted(lines)), chunk_bytes=chunk_bytes)
+    assert sorted((r.status, r.ms, r.url) for r in found) == [
+        (200 + n, n, f"/a/{n}") for n in range(200)
+    ]
+
+
+def test_rails_threads_with_no_tags_get_no_outcome(tmp_path):
+    started = 'Started GET "/{}" for ::1 at 2026-03-12 10:00:00 +0000\n'.format
+    found, _ = read(tmp_path, started("a") + started("b") + "Completed 500 X in 1ms\n" * 2)
+    assert [(request.url, request.status) for request in found] == [("/a", None), ("/b", None)]
 
 
 @pytest.mark.parametrize("head", ["URL\n/a", "Top pages\n\nHits;Request URI\n1;/a", '"url","n"\n'])
 def test_a_header_marks_a_table(head):
-    assert recognise(head.encode()) == "csv"
+    assert recognise(head.encode(), LogReading()) == "csv"
 
 
-def test_prose_has_no_format():
-    assert recognise(b"It was a dark night.\nThe rain fell in torrents.\n") is None
-
-
-def test_a_table():
-    rows = pa.record_batch(
-        {
-            "URL": ["GET /a/1", " https://s.example/b ", "", "no url"],
-            "Status Code": ["200.0", "", "", "200"],
-            "request_time": ["0,25", "-", "", "1"],
-            "Hits": ["1,200", "1", "", "1"],
-        }
+def test_a_table(tmp_path):
+    found, account = read(
+        tmp_path,
+        'URL,Status Code,request_time,Hits\nGET /a/1,200.0,"0,25","1,200"\n'
+        " https://s.example/b ,,-,1\n,,,\nno url,200,1,1\n",
     )
-    parsed = TableParser("t.csv", rows.schema, None, None).parse(rows)
-    assert requests_of(parsed) == [plain(250), ("s.example", None, "/b", None, None)]
-    assert parsed.requests["requests"].to_pylist() == [1200, 1]
-    assert parsed.unparsed.tolist() == [False, False, False, True]
-
-
-def test_a_table_without_urls_lists_its_columns():
-    with pytest.raises(InputError, match=r"t\.csv .* when, link.*--url-column"):
-        TableParser("t.csv", pa.schema({"when": pa.string(), "link": pa.string()}), None, None)
-
-
-@pytest.mark.parametrize("log_format", LINE_FORMATS)
-def test_damaged_lines_are_each_read_or_rejected(log_format):
-    chance = random.Random(1)
-    samples = [
-        f'{COMBINED} rt="0.1" 12ms',
-        f"h2 {STAMP} {BALANCED.format('https://a.example/a')}",
-        '{"request":{"uri":"/a\\u00e9","host":"s"},"duration":1e-3,"x":[[[[{"a":null}]]]]}',
-        "GET http://a.example/a?b 200 1.5",
+    assert found == [
+        ("/a/1", "GET", 200, 250, "default", None),
+        ("/b", None, None, None, "s.example", None),
     ]
-    lines = [b"#Fields: cs-method cs-uri-stem sc-status time-taken"]
+    assert [odd.line for odd in account.samples] == [5]
+
+
+@pytest.mark.parametrize("option", ["url_column", "latency_column", "time_column"])
+def test_a_table_without_the_named_column_lists_its_own(tmp_path, option):
+    with pytest.raises(InputError, match=rf"t\.csv .* when, url.*--{option.replace('_', '-')}"):
+        read(tmp_path, "when,url\nnow,/a\n", "t.csv", **{option: "other"})
+
+
+@pytest.mark.parametrize("log_format", [None, "list", "%h %u %t %r %>s %D"])
+def test_damaged_lines_are_each_accounted_for(tmp_path, log_format):
+    chance = random.Random(1)
+    samples = [line for sample in SAMPLES for line in sample["log"].encode().splitlines()]
+    lines = []
     for _ in range(4000):
-        line = bytearray(chance.choice(samples).encode())
+        line = bytearray(chance.choice(samples))
         for _ in range(chance.randrange(4)):
             at = chance.randrange(len(line) + 1)
             line[at : at + chance.choice([0, 1, 9])] = chance.choices(
                 b'"\\ \t{}[]:=/.0\xff\xc3', k=2
             )
-        lines.append(b"x" * (line.strip() == b"") + bytes(line))
-    parsed = LineParser(log_format).parse(b"\n".join(lines))
-    parsed.requests.validate(full=True)
-    assert len(parsed.requests) + parsed.unparsed.sum() + parsed.without_url.sum() == 4000
+        lines.append(bytes(line) if line.strip()[:1] not in b"#" else b"x")
+    _, account = read(tmp_path, b"\n".join(lines), format=log_format, chunk_bytes=1 << 16)
+    assert account.lines == 4000
+    assert 3950 < account.records + account.messages <= 4000  # A wrapper may hold a blank line.
 
 
 @pytest.mark.skipif(not REAL_LOGS.exists(), reason="needs the real logs")
-def test_a_real_log_is_read_as_a_regex_reads_it():
+def test_a_real_log_is_read_as_a_regex_reads_it(tmp_path):
     text = (REAL_LOGS / "blog_apache_combined.log").read_text()
-    found = re.findall(r'\] "(\w+) (\S+) HTTP/[\d.]+" (\d+)', text)
-    requests = read(text).requests
-    assert requests["url"].to_pylist() == [url for _, url, _ in found]
-    statuses = outcomes.statuses_of(requests["outcome"].to_numpy())
-    assert statuses.tolist() == [int(status) for _, _, status in found]
+    expected = [
+        (url, method, int(status), f"{datetime.strptime(time, '%d/%b/%Y:%X %z'):%FT%XZ}")
+        for time, method, url, status in re.findall(r'\[(.*?)\] "(\w+) (\S+) HTTP/\S+" (\d+)', text)
+    ]
+    assert [(*request[:3], request.time) for request in read(tmp_path, text)[0]] == expected
 
 
 @pytest.mark.skipif(not REAL_LOGS.exists(), reason="needs the real logs")
@@ -246,7 +357,7 @@ def test_a_real_log_is_read_as_a_regex_reads_it():
         ("traefik_json", "localhost", 10_000),
     ],
 )
-def test_real_samples(name, application, milliseconds):
-    parsed = read((REAL_LOGS / f"{name}.log").read_bytes())
-    first = requests_of(parsed)[0]
-    assert (first[0], first[4], parsed.unparsed.any()) == (application, milliseconds, False)
+def test_real_samples(tmp_path, name, application, milliseconds):
+    (first, *_), account = read(tmp_path, (REAL_LOGS / f"{name}.log").read_bytes())
+    assert (first.application, first.ms, account.unparsed) == (application, milliseconds, 0)
+    assert first.time

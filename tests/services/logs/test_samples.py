@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.services.logs.formats import FORMAT_NAMES, WRAPPERS
+from pipeline.services.logs.formats import FORMAT_NAMES
 from tests.services.logs.helpers import Request, read
 
 SAMPLES = tomllib.loads(Path(__file__).with_name("samples.toml").read_text())["sample"]
@@ -19,6 +19,7 @@ def test_a_sample(tmp_path, sample, is_named):
     assert [odd.text for odd in account.samples if odd.reason != "no URL"] == []
 
 
-def test_every_format_has_a_sample():
-    tested = {sample["format"] for sample in SAMPLES} | {"csv", "parquet", "list"}
-    assert set(FORMAT_NAMES) <= tested
+def test_every_format_has_a_sample(tmp_path):
+    found = {name for sample in SAMPLES for name in read(tmp_path, sample["log"])[1].formats}
+    tested = found | {sample["format"] for sample in SAMPLES}
+    assert set(FORMAT_NAMES) - tested == {"csv", "parquet", "list"}
