@@ -79,7 +79,7 @@ def users_line(text: str) -> Line:
     text = re.sub(r"""\\(["'])""", r"\1", text).replace("\\t", "\t").replace("&quot;", '"')
     line = Line("custom", text.strip(), escapes="json" if escapes or text[:1] == "{" else "")
     names = names_of(line)
-    if URL not in {step.role for step in steps_of(pieces_of(line.layout), names)}:
+    if URL not in {step.role for step in steps_of(pieces_of(line.layout), names) if step.rank}:
         raise ValueError("a format string that has the request: $request, $request_uri, %r or %U")
     return line
 

@@ -87,7 +87,7 @@ def _read_clocks(
             seconds[line], at = _clock(data, hour, colon, end)
             offset, kinds[line] = _zone(data, at, end)
             seconds[line] -= offset
-            is_year_last = end - 5 >= at and data[end - 5] == SPACE
+            is_year_last = end - 4 >= at and data[end - 5] == SPACE
             if is_year_last and skip_digits(data, end - 4, end) == end:
                 dates[line], dates[count + line] = start, end
             elif hour > start:

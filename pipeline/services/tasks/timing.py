@@ -14,7 +14,7 @@ from pipeline.errors import UsageError
 from pipeline.services.traffic.window import END_OF_TIME, NO_TIME, Window
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
-_LENGTH = re.compile(r"(\d{{1,6}}) ?(min|[smhdw])")
+_LENGTH = re.compile(r"(\d{1,9}) ?(min|[smhdw])")
 
 
 def _seconds_in(text: str) -> int | None:

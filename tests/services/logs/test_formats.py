@@ -123,7 +123,7 @@ def test_a_line(requests_in, line, expected):
             plain(3),
         ),
         (
-            {"path": "/a/1", "method": "GET", "response_code": 200, "duration": 7, "authority": "s"},
+            {"path": "/a/1", "verb": "GET", "response_code": 200, "duration": 7, "authority": "s"},
             plain(7, "s"),
         ),
         ({"path": "/a/1", "method": "GET", "code": 200, "host": "203.0.113.9"}, plain()),
@@ -131,7 +131,7 @@ def test_a_line(requests_in, line, expected):
             {"path": "/a/1", "method": "GET", "code": 200, "host": "10.0.0.1", "ip": "203.0.113.9"},
             plain(application="10.0.0.1"),
         ),
-        ({"url": '/é"\\/😀\n', "verb": "GET", "code": 200, "host": None}, plain(url='/é"\\/😀%0A')),
+        ({"url": '/é"\\/\n😀', "verb": "GET", "code": 200, "host": None}, plain(url='/é"\\/%0A😀')),
         ({"agent": '","url":"/x', "url": "/a/1", "method": "GET", "status": 200}, plain()),
     ],
 )  # fmt: skip
@@ -210,19 +210,49 @@ WHEN = "12/Mar/2026:11:00:00 +0100"
 @pytest.mark.parametrize(
     ("layout", "line"),
     [
-        ('$host [$time_local] "$request" $status $request_time', f'a.test [{WHEN}] "GET /a?b HTTP/1.1" 502 0.250'),
-        ("$time_local $host $request $status $request_time", f"{WHEN} a.test GET /a?b HTTP/1.1 502 0.250"),
-        ("$msec|$request_method|$scheme://$host$uri$is_args$args|$http_user_agent|$status|$request_time|$x", "1773309600.250|GET|https://a.test/a?b|A (b; c)|502|0.250|d e"),
-        ("$time_iso8601\t$host\t$request_method\t$uri\t$args\t$none\t$status\t$request_time", "2026-03-12T11:00:00+01:00\ta.test\tGET\t/a\tb\t\t502\t0.250"),
-        ("$http_user_agent $status ${request_time}s $upstream_response_time $host $msec $request", "A 1 (b) 502 0.250s 0.1, 0.1 : 0.04 a.test 1773309600.1 GET /a?b HTTP/2.0"),
-        ("log_format main '$host \"$request\" '\n  '$status $msec $request_time';", 'a.test "GET /a?b HTTP/1.1" 502 1773309600.000 0.250'),
-        ('log_format j escape=json \'{"a":"$host","b":"$request","c":$status,"d":$request_time,"e":$msec}\';', r'{"a":"a.test","b":"GET \/a?b HTTP/1.1","c":502,"d":0.250,"e":1773309600.000}'),
-        ('%v:%p %h %l %u %t "%r" %>s %O "%{User-Agent}i" %D', f'a.test:443 ::1 - Jo Doe [{WHEN}] "GET /a?b HTTP/1.1" 502 1 "A \\"b\\"" 250000'),
-        ('LogFormat "%{Host}i %t \\"%r\\" %>s %{ms}T" timed', f'a.test [{WHEN}] "GET /a?b HTTP/1.1" 502 250'),
-        ("%{%d/%m/%Y %T}t.%{msec_frac}t %{%z}t %V %m %U%q %s 100%% %{us}T", "12/03/2026 11:00:00.123 +0100 a.test GET /a?b 502 100% 250000"),
+        (
+            '$host [$time_local] "$request" $status $request_time',
+            f'a.test [{WHEN}] "GET /a?b HTTP/1.1" 502 0.250',
+        ),
+        (
+            "$time_local $host $request $status $request_time",
+            f"{WHEN} a.test GET /a?b HTTP/1.1 502 0.250",
+        ),
+        (
+            "$msec|$request_method|$scheme://$host$uri$is_args$args|$http_user_agent|$status|$request_time|$x",
+            "1773309600.250|GET|https://a.test/a?b|A (b; c)|502|0.250|d e",
+        ),
+        (
+            "$time_iso8601\t$host\t$request_method\t$uri\t$args\t$none\t$status\t$request_time",
+            "2026-03-12T11:00:00+01:00\ta.test\tGET\t/a\tb\t\t502\t0.250",
+        ),
+        (
+            "$http_user_agent $status ${request_time}s $upstream_response_time $host $msec $request",
+            "A 1 (b) 502 0.250s 0.1, 0.1 : 0.04 a.test 1773309600.1 GET /a?b HTTP/2.0",
+        ),
+        (
+            "log_format main '$host \"$request\" '\n  '$status $msec $request_time';",
+            'a.test "GET /a?b HTTP/1.1" 502 1773309600.000 0.250',
+        ),
+        (
+            'log_format j escape=json \'{"a":"$host","b":"$request","c":$status,"d":$request_time,"e":$msec}\';',
+            r'{"a":"a.test","b":"GET \/a?b HTTP/1.1","c":502,"d":0.250,"e":1773309600.000}',
+        ),
+        (
+            '%v:%p %h %l %u %t "%r" %>s %O "%{User-Agent}i" %D',
+            f'a.test:443 ::1 - Jo Doe [{WHEN}] "GET /a?b HTTP/1.1" 502 1 "A \\"b\\"" 250000',
+        ),
+        (
+            'LogFormat "%{Host}i %t \\"%r\\" %>s %{ms}T" timed',
+            f'a.test [{WHEN}] "GET /a?b HTTP/1.1" 502 250',
+        ),
+        (
+            "%{%d/%m/%Y %T}t.%{msec_frac}t %{%z}t %V %m %U%q %s 100%% %{us}T",
+            "12/03/2026 11:00:00.123 +0100 a.test GET /a?b 502 100% 250000",
+        ),
         ("%{sec}t %v %r %>s %D", "1773309600 a.test GET /a?b HTTP/1.1 502 250000"),
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("wrapper", ["{}", "Mar 12 11:00:00 web nginx[7]: {}", None])
 def test_a_format_string(tmp_path, layout, line, wrapper):
     text = wrapper.format(line) if wrapper else json.dumps({"log": line + "\n"})
