@@ -102,10 +102,8 @@ def _pieces(node: Node, shapes: list[Shape], suffix: str, delimiter: str) -> lis
             pattern = _FILE if len(steps) == 1 and all(map(is_asset, shapes)) else any_but("")
         else:
             pattern = _value_pattern(step, values[place], bool(words), delimiter)
-        pieces += [
-            before,
-            Slot(Parameter(name, "path" if step.spans else kind, step.reason), pattern),
-        ]
+        reason = step.reason if isinstance(step.reason, str) else step.reason(shapes, kind)
+        pieces += [before, Slot(Parameter(name, "path" if step.spans else kind, reason), pattern)]
     return [*pieces, suffix] if suffix else pieces
 
 

@@ -5,7 +5,7 @@ The values of a parameter are merged before the walk goes on, so deeper parts po
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,7 +83,7 @@ def divide(
             node.add(part, shapes)
     for before, merged in values.items():
         pooled = (shape for shapes in merged.values() for shape in shapes)
-        node.add((before, VALUE), pooled, explain(node, merged, chances, lexicon))
+        node.add((before, VALUE), pooled, partial(explain, node, chances, lexicon))
 
 
 def _join_spans(root: Node) -> None:

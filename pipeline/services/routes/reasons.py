@@ -1,12 +1,10 @@
 """Why a part was judged dynamic, in words that give away none of its values."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from pipeline.services.routes.lexicon import UNSEEN, Lexicon, key_of
 from pipeline.services.routes.shapes import VALUE, Part, Shape
 from pipeline.services.routes.tree import Node
-from pipeline.services.routes.values import commonest_kind
 
 DECLARED = "Your own template declares it."
 FILE_TREE = "What lies below is files and their folders."
@@ -25,34 +23,36 @@ _LOOKS = {
     "slug": "a slug",
     "name": "a name",
     "code": "a code",
+    "year": "a year",
+    "month": "a month",
+    "day": "a day of the month",
+    "file": "a file's name",
 }
 
 
 def explain(
     parent: Node,
-    merged: Mapping[Part, list[Shape]],
     chances: Mapping[Part, float],
     lexicon: Lexicon,
+    shapes: list[Shape],
+    kind: str,
 ) -> str:
+    """`shapes` are one route's. Other routes may have other values in the same place."""
     depth = parent.depth
-    values = {texts[depth] for shapes in merged.values() for s in shapes for texts in s.texts}
-    looks = _LOOKS[commonest_kind(values)]
+    values = {texts[depth] for shape in shapes for texts in shape.texts}
     if len(values) == 1:
-        facts = [f"Its one value looks like {looks}."]
+        facts = [f"Its one value looks like {_LOOKS[kind]}."]
     else:
-        facts = [f"It takes at least {len(values):,} values, typically {looks}."]
-    judged = [part for part in merged if part[1] != VALUE]
+        facts = [f"It takes at least {len(values):,} values, typically {_LOOKS[kind]}."]
+    parts = {shape.parts[depth] for shape in shapes}
+    judged = sorted(part for part in parts if part[1] != VALUE)
     if not judged:
         return facts[0]
 
     if 2 * sum(key_of(text) in lexicon.segments for _, text in judged) < len(judged):
         facts.append("APIs seldom use such words in routes.")
-    following = Counter(
-        part
-        for shapes in merged.values()
-        for part in {shape.parts[depth + 1] for shape in shapes if len(shape.parts) > depth + 1}
-    )
-    if any(count > 1 for count in following.values()):
+    onward = {shape.parts[depth : depth + 2] for shape in shapes if len(shape.parts) > depth + 1}
+    if len({following for _, following in onward}) < len(onward):
         facts.append("Different values lead to the same sub-routes.")
     to_parameter, to_word = lexicon.segments.get(key_of(parent.part[1]), UNSEEN)[1:3]
     if to_parameter > max(to_word, 1):

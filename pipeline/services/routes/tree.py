@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from pipeline.services.routes.part_features import ROOT
 from pipeline.services.routes.shapes import VALUE, Part, Shape, by_part
+
+# Why a part is dynamic: the words, or what gives them from one route's shapes and the part's kind.
+Reason = str | Callable[[list[Shape], str], str]
 
 
 @dataclass(slots=True, eq=False)
@@ -14,7 +17,7 @@ class Node:
     shapes: list[Shape]
     parent: Node | None = None
     part: Part = ("", ROOT)  # its text is VALUE if it is dynamic
-    reason: str = ""  # why it is dynamic
+    reason: Reason = ""
     depth: int = 0
     children: list[Node] = field(default_factory=list)
     spans: bool = False  # a parameter that takes all the rest of the URL
@@ -38,7 +41,7 @@ class Node:
         """The shapes that go on, by their next part."""
         return by_part(self.shapes, self.depth)
 
-    def add(self, part: Part, shapes: Iterable[Shape], reason: str = "") -> Node:
+    def add(self, part: Part, shapes: Iterable[Shape], reason: Reason = "") -> Node:
         self.children.append(Node(list(shapes), self, part, reason, self.depth + 1))
         return self.children[-1]
 
