@@ -6,6 +6,22 @@ from tests.support.answers import scored
 from tests.support.reference import random_text
 
 MARKUP = ["<script>window.ran=1</script>", '"><img/src=x/onerror=window.ran=1>', "{{7*7}}&amp;"]
+# The words of a page that are off the screen, broken in the middle, or too small to read.
+ILLEGIBLE = """async () => {
+  await new Promise(requestAnimationFrame);
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
+  for (let text; (text = texts.nextNode()); ) {
+    if (text.parentNode.closest(".copyable") || !text.parentNode.checkVisibility()) continue;
+    for (const word of text.data.matchAll(/\\w+/g)) {
+      const range = new Range();
+      range.setStart(text, word.index);
+      range.setEnd(text, word.index + word[0].length);
+      const [box, second] = range.getClientRects();
+      if (box && (second || box.right > innerWidth || box.height < 11)) found.push(word[0]);
+    }
+  }
+  return found;
+}"""
 
 
 @pytest.fixture
@@ -50,6 +66,13 @@ def test_the_plots_show_the_corpus(tmp_path, visit):
 def test_one_word_makes_a_page(tmp_path, visit):
     page = visit(scored(tmp_path, {"only": "word"})[1])
     assert page.get_by_text("every term is in every document").is_visible()
+
+
+def test_it_is_legible_on_a_phone(tmp_path, visit):
+    texts = {f"reports/aerodynamics/{n}.txt": f"characteristics n{n} " * 9000 for n in range(3)}
+    page = visit(scored(tmp_path, texts | {"other": "magnetohydrodynamic " * 2000})[1])
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate(ILLEGIBLE) == []
 
 
 def test_the_page_is_bounded_and_fits_a_phone(tmp_path, visit):

@@ -29,6 +29,13 @@ function filterBy(input) {
   input.nextElementSibling.value = input.value ? `${shown} of ${rows.length}` : "";
 }
 
+// Where rows are stacked, a figure is no longer under its heading.
+function labelCells(table) {
+  const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td.number")) cell.dataset.label = labels[cell.cellIndex];
+}
+
+document.querySelectorAll("table.wide").forEach(labelCells);
 for (const heading of document.querySelectorAll("thead th")) {
   heading.addEventListener("click", () => sortBy(heading));
 }

@@ -4,6 +4,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+from markupsafe import Markup
+
+from pipeline.core.keys import code_key
+
 if TYPE_CHECKING:
     import jinja2
 
@@ -14,7 +19,13 @@ MISSING = "–"
 
 
 def render(template: Path, **context: Any) -> str:
-    return _environment().from_string(template.read_text("utf-8")).render(context)
+    """The template may include the files beside it."""
+    return _environment(template.parent).get_template(template.name).render(context)
+
+
+def as_script(value: object) -> Markup:
+    """JSON for a <script>, which no text in it can close."""
+    return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
 
 
 def count(value: int | None) -> str:
@@ -43,11 +54,14 @@ def clip(text: str) -> str:
 
 
 @cache
-def _environment() -> "jinja2.Environment":
+def _environment(folder: Path) -> "jinja2.Environment":
     import jinja2  # A run with nothing to do needs none of it.
 
+    from pipeline.core.page.compiled import CompiledTemplates
+
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader([folder, Path(__file__).parent]),
+        bytecode_cache=CompiledTemplates(folder, code_key(__name__)),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
