@@ -47,6 +47,12 @@ class ServiceError(PipelineError):
     exit_code = 6
 
 
+class ChangedError(PipelineError):
+    """Two runs differ in a way that `tfidf diff --fail-on` names."""
+
+    exit_code = 7
+
+
 class StoppedError(PipelineError):
     """A signal ended the run. The exit code is 128 plus its number."""
 
