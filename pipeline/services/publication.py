@@ -1,17 +1,21 @@
 """What a Services run publishes, from what its iterations made."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pipeline.core.storage.codec import encode
-from pipeline.core.storage.layout import INCIDENTS, REJECTS, REPORT, SERVICES
+from pipeline.core.storage.layout import CHANGES, INCIDENTS, REJECTS, REPORT, SERVICES
 from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.workspace import Workspace
-from pipeline.services.report.page import render, summarise
-from pipeline.services.service import Service
+from pipeline.services.report import timeline
+from pipeline.services.report.page import render
+from pipeline.services.report.summary import summarise
+from pipeline.services.results.comparison import Run, compare
 from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.distinct_urls import Urls
 from pipeline.services.steps.measure_routes import Measured, read_incidents, read_services
@@ -23,7 +27,7 @@ from pipeline.tfidf.steps.scores import Scored
 def publish_services(
     workspace: Workspace,
     settings: dict[str, Any],
-    previous: list[Service] | None,
+    baseline_of: Callable[[Run], Run | None],
     window: Window,
     logs: Logs,
     urls: Urls,
@@ -45,12 +49,14 @@ def publish_services(
         **logs.stats(window),
         "settings": settings,
     }
-    files: dict[str, Iterable[bytes]] = {
-        SERVICES: [msgspec.json.format(encode(services)) + b"\n"],
-        REPORT: [render(services, stats, previous).encode()],
-    }
+    baseline = baseline_of(run := Run.of(stats, services))
+    changes = compare(baseline, run) if baseline else None
+    report = render(services, stats, incidents, _series(workspace, measured), changes)
+    files: dict[str, Iterable[bytes]] = {SERVICES: _json(services), REPORT: [report.encode()]}
     if period:
-        files[INCIDENTS] = [msgspec.json.format(encode(incidents)) + b"\n"]
+        files[INCIDENTS] = _json(incidents)
+    if changes:
+        files[CHANGES] = _json({**changes, "baseline": baseline})
     if stats["rejected"]:
         files[REJECTS] = (
             encode({"file": file.name, **asdict(odd)}) + b"\n"
@@ -63,5 +69,21 @@ def publish_services(
         for name, seal in made
         if name.split("/")[1] in ("scores", "assignments", "series")
     }
-    summary = summarise(services, stats)
-    return Publication(stats, parts, files, summary, (SERVICES, REPORT, INCIDENTS), logs.left_out)
+    summary, shareable = (
+        summarise(services, stats, incidents),
+        (SERVICES, REPORT, INCIDENTS, CHANGES),
+    )
+    return Publication(stats, parts, files, summary, shareable, logs.left_out)
+
+
+def _json(value: object) -> Iterator[bytes]:
+    yield msgspec.json.format(encode(value))
+    yield b"\n"
+
+
+def _series(workspace: Workspace, measured: Measured) -> Iterator[pa.RecordBatch]:
+    for name in measured.files:
+        if name.split("/")[1] == "series":
+            with (workspace.root / name).open_arrow() as file:
+                rows = pq.ParquetFile(file, read_dictionary=timeline.NAMES)
+                yield from rows.iter_batches(columns=timeline.COLUMNS, use_threads=False)

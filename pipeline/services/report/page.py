@@ -1,94 +1,103 @@
 """The Services report. It is given only what is safe to share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from markupsafe import Markup, escape
 
 from pipeline.core.page import shell
-from pipeline.core.storage.layout import REJECTS
-from pipeline.services.report import route_tree
-from pipeline.services.service import PARAMETER, Service, shape
+from pipeline.services.report import rankings, route_tree, timeline, wording
+from pipeline.services.results.comparison import Changes
+from pipeline.services.service import PARAMETER, Figures, Service
+from pipeline.services.traffic.incidents import Incident
 
-_WORST, _MOST_APPLICATIONS, _MOST_CHANGES = 10, 50, 200
-# Fewer requests than this say little about a service's speed or health.
-_ENOUGH_REQUESTS = 10
+_MOST_APPLICATIONS, _MOST_LISTED, _MOST_REASONS, _MOST_MARKS = 50, 100, 500, 2_000
 
 
 def render(
-    services: Sequence[Service], stats: Mapping[str, Any], previous: Sequence[Service] | None
+    services: Sequence[Service],
+    stats: Mapping[str, Any],
+    incidents: Sequence[Incident],
+    series: Iterable[pa.RecordBatch],
+    changes: Changes | None,
 ) -> str:
-    """`previous` are the services of the run to compare with, if there is one."""
-    busiest = _top(services, lambda service: service["requests"], len(services))
-    routes = [service for service in busiest if not service["catch_all"]]
-    shown = sorted(busiest[: shell.MOST_ROWS], key=lambda service: service["catch_all"])
-    trusted = [s for s in routes if s["requests"] >= _ENOUGH_REQUESTS] or routes
-    new = [] if previous is None else _missing_from(previous, routes)
-    gone = _missing_from(routes, previous or [])
-    applications = _applications(busiest, stats["delimiters"])
+    """`changes` are those since the run to compare with, if there is one."""
+    busiest = rankings.top(services, lambda service: service["requests"], None)
+    slowest, failing = rankings.slowest(busiest), rankings.most_failing(busiest)
+    named = set(map(_key, [*slowest, *failing, *incidents[:_MOST_LISTED]]))
+    shown = sorted(busiest, key=lambda service: _key(service) not in named)[: shell.MOST_ROWS]
+    shown.sort(key=lambda service: (service["catch_all"], -service["requests"]))
+    places = {_key(service): place for place, service in enumerate(shown)}
+    catch_alls = [service for service in busiest if service["catch_all"]]
+    applications = _applications(busiest, stats["delimiters"])[:_MOST_APPLICATIONS]
     return shell.render(
         Path(__file__).with_name("report.html"),
         stats=stats,
         services=shown,
+        places=places,
         most_requests=busiest[0]["requests"],
-        collapsed=1 - len(services) / stats["distinct_urls"],
-        unmatched=sum(s["requests"] for s in services if s["catch_all"]) / stats["requests"],
-        has_status=any(service["statuses"] for service in services),
+        errors=sum(service["errors"] for service in services),
+        with_status=sum(sum(service["statuses"].values()) for service in services),
         has_latency=any(service["p50_ms"] is not None for service in services),
-        slowest=_top(trusted, lambda service: service["p95_ms"], _WORST),
-        failing=_most_failing(trusted),
-        compared=previous is not None,
-        new=new,
-        gone=_top(gone, lambda service: service["requests"], len(gone)),
-        most_changes=_MOST_CHANGES,
-        is_new={(service["application"], service["template"]) for service in new},
-        applications=applications[:_MOST_APPLICATIONS],
-        trees=_trees(shown, applications[:_MOST_APPLICATIONS]),
-        reasons=_reasons(shown)[: shell.MOST_ROWS],
+        incidents=incidents,
+        slowest=slowest,
+        failing=failing,
+        changes=changes,
+        is_new=set(map(_key, changes["new"] if changes else [])),
+        most_listed=_MOST_LISTED,
+        catch_alls=catch_alls,
+        causes=rankings.unmatched_causes(catch_alls),
+        applications=applications,
+        trees=_trees(shown, applications),
+        reasons=_reasons(shown),
+        most_reasons=_MOST_REASONS,
+        data=shell.as_script(_data(shown, places, stats, incidents, series)),
         marked=_marked,
+        client_errors=rankings.client_errors,
+        wording=wording,
     )
 
 
-def summarise(services: Sequence[Service], stats: Mapping[str, Any]) -> str:
-    """The few lines that end a run."""
-    lines = [
-        f"Requests: {stats['requests']:,} ({', '.join(stats['log_formats'])}). "
-        f"Distinct URLs: {stats['distinct_urls']:,}. Services: {stats['services']:,}."
-    ]
-    if stats["rejected"]:
-        lines.append(f"Rejected lines: {stats['rejected']:,}. See {REJECTS}.")
-    lines += stats["notes"]
-    busiest = _top(services, lambda service: service["requests"], _WORST)
-    hosts = [s["application"] + " " if stats["applications"] > 1 else "" for s in busiest]
-    routes = [(host + s["template"])[:70] for host, s in zip(hosts, busiest, strict=True)]
-    digits, width = len(f"{busiest[0]['requests']:,}"), max(map(len, routes))
-    lines += ["", "Busiest services"]
-    for route, service in zip(routes, busiest, strict=True):
-        line = f"  {service['requests']:>{digits},}  {route:<{width}}  {service['name'][:40]}"
-        lines.append("".join(c if c.isprintable() else "\ufffd" for c in line))
-    return "\n".join(lines)
+def _key(entry: Mapping[str, Any]) -> timeline.Key:
+    return entry["application"], entry["template"]
 
 
-def _top(
-    services: Sequence[Service], figure: Callable[[Service], float | None], count: int
-) -> list[Service]:
-    return sorted(filter(figure, services), key=lambda service: -(figure(service) or 0))[:count]
+def _data(
+    shown: Sequence[Service],
+    places: Mapping[timeline.Key, int],
+    stats: Mapping[str, Any],
+    incidents: Sequence[Incident],
+    series: Iterable[pa.RecordBatch],
+) -> dict[str, Any]:
+    """What report.js draws, and shows when a service is opened."""
+    data: dict[str, Any] = {
+        "services": [
+            [service["regex"], service["statuses"], _method_rows(service)] for service in shown
+        ],
+        "incidents": [
+            [places.get(_key(each)), timeline.seconds(each["start"]), timeline.seconds(each["end"])]
+            for each in incidents[:_MOST_MARKS]
+        ],
+    }
+    if stats["period"]:
+        whole, each = timeline.draw(series, stats, list(places))
+        data["whole"] = [whole.axis, whole.lines(0)[:2]]
+        data["each"] = [each.axis, [each.lines(place) for place in places.values()]]
+    return data
 
 
-def _most_failing(services: Sequence[Service]) -> list[Service]:
-    """The server's own errors rank above those that it blames on the client."""
-    rates = [(s["error_rate"], s["client_error_rate"]) for s in services]
-    failing = filter(lambda index: any(rates[index]), range(len(services)))
-    return [services[i] for i in sorted(failing, key=rates.__getitem__, reverse=True)[:_WORST]]
+def _method_rows(service: Service) -> list[str]:
+    def cells(figures: Figures) -> list[str]:
+        counts = map(shell.count, (figures["requests"], figures["errors"]))
+        rates = map(shell.percent, (figures["error_rate"], figures["client_error_rate"]))
+        latencies = map(shell.duration, (figures["p50_ms"], figures["p95_ms"], figures["p99_ms"]))
+        return [*counts, *rates, *latencies]
 
-
-def _missing_from(others: Sequence[Service], services: Sequence[Service]) -> list[Service]:
-    """A parameter that only changed its name makes no new service."""
-    known = {(service["application"], shape(service["template"])) for service in others}
-    routes = (service for service in services if not service["catch_all"])
-    return [s for s in routes if (s["application"], shape(s["template"])) not in known]
+    methods: Mapping[str, Figures] = service["by_method"] or {"Any": service}
+    return ["|".join([method, *cells(figures)]) for method, figures in methods.items()]
 
 
 def _applications(

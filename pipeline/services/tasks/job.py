@@ -1,16 +1,17 @@
 """The Services job: from log files, through the four iterations, to services."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from pipeline.core.step import Engine
 from pipeline.core.storage.codec import decode
-from pipeline.core.storage.layout import SERVICES
+from pipeline.core.storage.layout import CHANGES, SERVICES
 from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.snapshot import Snapshot
 from pipeline.core.tasks.iteration import ManifestTarget
-from pipeline.errors import UsageError
+from pipeline.errors import StorageError, UsageError
 from pipeline.services.publication import publish_services
-from pipeline.services.service import Service
+from pipeline.services.results.comparison import Route, Run
 from pipeline.services.steps.part_counts import count_parts
 from pipeline.services.tasks.iterations import AssignUrls, DistinctUrls, MeasureRoutes, ReadLogs
 from pipeline.services.tasks.plan import LogOptions, LogPlan
@@ -57,13 +58,35 @@ class Services(LogOptions, ScoringJob[LogPlan]):
         kinds: list[Any] = [ReadLogs, DistinctUrls, Scores, AssignUrls, MeasureRoutes]
         made = (self.iteration(kind).output().read() for kind in kinds)
         return publish_services(
-            self.workspace, self.plan.settings, self._previous(), self.plan.window, *made
+            self.workspace, self.plan.settings, self._baseline, self.plan.window, *made
         )
 
-    def _previous(self) -> list[Service] | None:
-        """None if there is no earlier run to compare with. The sample is no site's past."""
-        out, stats = self.plan.out, self.plan.out.stats()
-        if not (self.plan.previous or (stats and out.holds(stats["run"]) and not stats["sample"])):
+    def _baseline(self, new: Run) -> Run | None:
+        """The run to compare with, if there is one."""
+        if self.plan.previous:
+            return Snapshot.read(self.plan.previous.root, _run_in)
+        try:
+            return Snapshot.read(self.plan.out.root, lambda old: self._baseline_in(old, new))
+        except StorageError:  # Missing or damaged results are simply replaced.
             return None
-        root = (self.plan.previous or out).root
-        return Snapshot.read(root, lambda run: decode(run.open(SERVICES).read(), list[Service]))
+
+    def _baseline_in(self, replaced: Snapshot, new: Run) -> Run | None:
+        """The sample is no site's past, and a rerun keeps the baseline that it had."""
+        if replaced.stats["sample"]:
+            return None
+        [listed] = self.listing().files.values()
+        is_same_input = replaced.stats.get("input", {}).get("checksum") == listed.checksum
+        if not is_same_input and (old := _run_in(replaced)) != new:
+            return old
+        if CHANGES not in replaced.seals:
+            return None
+        return decode(replaced.open(CHANGES).read(), _Changes).baseline
+
+
+@dataclass(frozen=True)
+class _Changes:
+    baseline: Run
+
+
+def _run_in(results: Snapshot) -> Run:
+    return Run(results.stats.get("period"), decode(results.open(SERVICES).read(), list[Route]))
