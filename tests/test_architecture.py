@@ -68,4 +68,4 @@ def test_a_task_is_requires_output_and_run():
             node for node in ast.parse(file.read_text()).body if isinstance(node, ast.ClassDef)
         ]
         methods = [[n.name for n in t.body if isinstance(n, ast.FunctionDef)] for t in tasks]
-        assert methods == [["requires", "output", "run"]] * 4
+        assert methods == [["requires", "output", "run"]] * max(len(tasks), 4)

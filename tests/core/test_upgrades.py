@@ -131,7 +131,8 @@ def test_no_default_has_changed():
         "Analysis": ["unicode", None, None, False, (), None, (1, 1), None, False],
         "Weighting": ["relative", "plain", "none", "e", 1.5, 0.75],
         "Pruning": [1, 1.0, None],
-        "LogReading": [None, "utf-8", None, None],
+        "LogReading": [None, "utf-8", None, None, None, None, None, None],
+        "Timing": [None, None, None],
         "Detection": [0.2, None, "evidence"],
     }
 

@@ -26,6 +26,7 @@ class Format:
 class Line(Format):
     layout: str
     sequel: str = ""  # a later line with the same `$key`, which has the status and the latency
+    skips_fields: bool = False  # of which one could be the latency
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,8 @@ FORMATS = (
     Message("json", r'^\{.*"(?:log\.)?(?i:level|severity|lvl|levelname)" ?:'),
     Message("levels", rf"(?i)^{_BEFORE_LEVEL}(?:{_LEVELS})\b"),
     Keys("json", "json after text"),
-    Line("combined", '$text[$time]$_"$request" $status$extras'),
+    Line("combined", '$text[$time] "$request" $status$extras'),
+    Line("combined", '$text[$time]$_"$request" $status$extras', skips_fields=True),
 )  # fmt: skip
 
 # Any word would fit, so these are only for a file that mostly has nothing else.

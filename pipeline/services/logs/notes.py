@@ -7,6 +7,10 @@ UNREAD_TIME = (
     "The times of {} could not be read. For dates such as 01/02/2027 give --date-order dmy or "
     "mdy, or else name the field with --time-column."
 )
+SKIPPED_FIELDS = (
+    "The lines of {} have fields before the request that were not read. If one is the latency, "
+    "give the server's format string as --log-format."
+)
 UNTIMED = "With no time, {} were left out of {}."
 _NO_LATENCY = "No latency was read for {}: "
 

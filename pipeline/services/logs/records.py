@@ -120,6 +120,8 @@ def read_requests(
     is_unread = (times.seconds == NO_TIME) & records.has(TIME)
     noted = Counter({notes.UNREAD_TIME: int((is_unread & kept).sum())})
     noted[notes.NO_ZONE] = 0 if reading.time_zone else int((times.lack_zone & kept).sum())
+    if isinstance(records.format, Line) and records.format.skips_fields:
+        noted[notes.SKIPPED_FIELDS] = int((kept & ~records.has(LATENCY)).sum())
     if not (latencies := records.field(LATENCY)).is_absent:
         ranks = records.spans[RANK, LATENCY] * kept
         names = [habits.get(name, name) for name in (BARE, *records.names[: ranks.max()])]

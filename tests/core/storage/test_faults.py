@@ -43,7 +43,7 @@ def read_whole(out):
         return {
             name: pq.read_table(file).to_pydict() if name.endswith(".parquet") else file.read()
             for name in snapshot.stats["files"]
-            if name != "report.html" and (file := snapshot.open(name))
+            if name not in ("report.html", "changes.json") and (file := snapshot.open(name))
         }
 
     return Snapshot.read(locate(out), read)

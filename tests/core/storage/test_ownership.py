@@ -132,7 +132,7 @@ def test_nothing_is_more_readable_than_the_input(usual_umask, job, changed, mode
     build(job())
     Path(changed).chmod(mode)
     build(job())
-    shareable = {"report.html", "services.json"}
+    shareable = {"report.html", "services.json", "incidents.json", "changes.json"}
     if isinstance(job(), TFIDF):
         shareable = set()
         build(Index(out="out"))

@@ -227,7 +227,7 @@ WHEN = "12/Mar/2026:11:00:00 +0100"
             "2026-03-12T11:00:00+01:00\ta.test\tGET\t/a\tb\t\t502\t0.250",
         ),
         (
-            "$http_user_agent $status ${request_time}s $upstream_response_time $host $msec $request",
+            "$http_user_agent $status ${request_time}s $upstream_addr $host $msec $request",
             "A 1 (b) 502 0.250s 0.1, 0.1 : 0.04 a.test 1773309600.1 GET /a?b HTTP/2.0",
         ),
         (
@@ -235,7 +235,8 @@ WHEN = "12/Mar/2026:11:00:00 +0100"
             'a.test "GET /a?b HTTP/1.1" 502 1773309600.000 0.250',
         ),
         (
-            'log_format j escape=json \'{"a":"$host","b":"$request","c":$status,"d":$request_time,"e":$msec}\';',
+            'log_format j escape=json \'{"a":"$host","b":"$request","c":$status,\'\n'
+            '\'"d":$request_time,"e":$msec}\';',
             r'{"a":"a.test","b":"GET \/a?b HTTP/1.1","c":502,"d":0.250,"e":1773309600.000}',
         ),
         (
