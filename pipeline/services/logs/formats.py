@@ -167,7 +167,7 @@ FORMATS = (
     Message("json", r'^\{.*"(?:log\.)?(?i:level|severity|lvl|levelname)" ?:'),
     Message("levels", rf"(?i)^{_BEFORE_LEVEL}(?:{_LEVELS})\b"),
     Keys("json", "json after text"),
-    Line("combined", '$text[$time] "$request" $status$extras'),
+    Line("combined", '$text[$time_local] "$request" $status$extras'),
     Line("combined", '$text[$time]$_"$request" $status$extras', skips_fields=True),
 )  # fmt: skip
 

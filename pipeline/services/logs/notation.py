@@ -45,7 +45,7 @@ KINDS = {
     "dotted_host": Kind(has=".", means="host"),
     "time_iso8601": Kind(first="12", has="T"),
     "time_of_day": Kind(first="09", has=":", means="time"),
-    "time_local": Kind(words=2),
+    "time_local": Kind(first="+9", words=2),
     "time_spaced": Kind(TEXT, means="time"),
     **dict.fromkeys(("text", "inner", "extras", "key", "remote_user", "request"), Kind(TEXT)),
 }

@@ -123,7 +123,8 @@ def test_an_age_counts_back_from_now_or_from_the_end_of_the_date(tmp_path, run, 
     log = write(tmp_path / "a.log", (line(now - timedelta(hours=n + 0.5)) for n in range(100)))
     assert run(log, since="24h").stats["requests"] == 24
     assert run(log, since="1d", until="1h").stats["requests"] == 23
-    assert run(log, since="6h", date=now.date() - timedelta(days=2)).stats["requests"] == 6
+    night = run(log, since="24h", until="0s", date=(day := now.date() - timedelta(days=2)))
+    assert {time[:10] for time in night.stats["period"].values()} == {str(day)}
     assert run(log, since="24h").stats["requests"] == 24
     monkeypatch.setattr(time, "time", lambda: now.timestamp() + 7200)
     assert run(log, since="24h").stats["requests"] == 22
