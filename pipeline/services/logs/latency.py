@@ -23,17 +23,16 @@ _STRAY_SHARE = 0.05
 Habits = dict[Name, Name]
 
 
-def habits_of(texts: pa.Array, names: Sequence[Name]) -> Habits:
-    """From the latencies in a file's first lines, each with its name."""
-    habits, counts = Habits(), Counter(names)
-    if counts[RIVALS] > _STRAY_SHARE * len(names):  # so the other lines only lack some numbers
+def habits_of(texts: dict[Name, pa.Array]) -> Habits:
+    """From the latencies in a file's first lines, by their names."""
+    habits, counts = Habits(), Counter({name: len(own) for name, own in texts.items()})
+    if counts[RIVALS] > _STRAY_SHARE * counts.total():  # so the other lines only lack some numbers
         habits |= {LONE: RIVALS, BARE: RIVALS}
-    numbers = _read(texts)[0]
-    is_whole = ~flags(pc.match_substring_regex(texts, r"[.,a-z]"))
-    for name in (name for name in counts if name.unit == "s?"):
-        rows = np.array([each == name for each in names]) & (numbers > 0)
-        if rows.any() and is_whole[rows].all():  # Those who log seconds log fractions of them.
-            habits[name] = name._replace(unit="")
+    for name, own in texts.items():
+        if name.unit == "s?" and name != LONE:  # Those who log seconds log fractions of them.
+            has_fractions = pc.any(pc.match_substring_regex(own, r"[.,a-z]")).as_py()
+            if not has_fractions and (_read(own)[0] > 0).any():
+                habits[name] = name._replace(unit="")
     return habits
 
 

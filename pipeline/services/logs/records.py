@@ -1,6 +1,6 @@
 """From the fields of any format to one table of requests."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -94,12 +94,12 @@ class Requests(NamedTuple):
 
 
 def habits_in(first: Iterable[Records]) -> Habits:
-    texts, names = [pa.array([], pa.string())], list[Name]()
+    texts = defaultdict(list)
     for records in first:
-        values, places = records.field(LATENCY)
-        texts.append(values.take(places[records.has(LATENCY)]))
-        names += (records.names[rank - 1] for rank in records.spans[RANK, LATENCY] if rank)
-    return habits_of(pa.concat_arrays(texts), names) if names else {}
+        (values, places), ranks = records.field(LATENCY), records.spans[RANK, LATENCY]
+        for rank in np.unique(ranks[ranks > 0]):
+            texts[records.names[rank - 1]].append(values.take(places[ranks == rank]))
+    return habits_of({name: pa.concat_arrays(own) for name, own in texts.items()})
 
 
 def read_requests(

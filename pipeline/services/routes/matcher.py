@@ -168,8 +168,9 @@ class _Automaton:
             self._largest = max(self._largest, len(states))
         arrays = [np.frombuffer(values, np.int32) for values in packed]
         members = np.array([_members(pattern) for pattern in self._classes], np.uint8)
-        self._tables: tuple[Any, Any, Any, Any, Any, Any] = (
+        self._tables: tuple[Any, Any, Any, Any, Any, Any, Any] = (
             offsets_of(arrays[0]), arrays[1], arrays[2], arrays[3], members, arrays[4],
+            _shortcuts(*arrays[:4], members),
         )  # fmt: skip
 
     def _build_trie(self, regexes: Sequence[str]) -> dict[int, int]:
@@ -229,6 +230,23 @@ class _Automaton:
         return state
 
 
+def _shortcuts(
+    sizes: Int32s, labels: Int32s, targets: Int32s, loops: Int32s, members: Bytes
+) -> Int32s:
+    """For each state, the label that leaves no choice, or -1.
+
+    That is a byte that leads to the next state, or a class that only its loop takes.
+    """
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    shortcuts = np.where(loops >= 0, 256 + loops, -1).astype(np.int32)
+    is_chain = (sizes[owners] == 1) & (targets == owners + 1) & (labels < 256) & (loops[owners] < 0)
+    shortcuts[owners[is_chain]] = labels[is_chain]
+    owners, labels = owners[loops[owners] >= 0], labels[loops[owners] >= 0]
+    is_taken = members.reshape(-1, 256)[loops[owners], labels & 255] > 0
+    shortcuts[owners[is_taken | (labels >= 256)]] = -1
+    return shortcuts
+
+
 def _members(pattern: str) -> list[bool]:
     compiled = re.compile(pattern)
     return [compiled.match(chr(byte)) is not None for byte in range(256)]
@@ -250,6 +268,7 @@ def _run(
     loops: Int32s,
     members: Bytes,
     accepts: Int32s,
+    shortcuts: Int32s,
     live: Int32s,
     half: int,
     places: Int32s,
@@ -257,8 +276,19 @@ def _run(
     for row in range(count):
         now, size = 0, 1 if roots[row] >= 0 else 0
         live[0] = roots[row]
-        for position in range(offsets[row], offsets[row + 1]):
+        position, stop = offsets[row] + 0, offsets[row + 1] + 0
+        while position < stop and size:
+            if size == 1:
+                state = live[now] + 0
+                while position < stop and shortcuts[state] == data[position]:
+                    state, position = state + 1, position + 1
+                live[now], members_at = state, (shortcuts[state] - 256) * 256
+                while position < stop and members_at >= 0 and members[members_at + data[position]]:
+                    position += 1
+                if position == stop:
+                    break
             byte = data[position]
+            position += 1
             later = half - now
             end = later
             # Only a state with a loop can be reached twice: by its loop, and from its one parent.
