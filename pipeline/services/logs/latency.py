@@ -1,13 +1,12 @@
 """Response times as logged, in milliseconds. A unit is never guessed."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.core.arrays.dtypes import Floats, Int32s
+from pipeline.core.arrays.dtypes import Bools, Floats
 from pipeline.core.arrays.strings import flags
 from pipeline.services.logs.names import BARE, LONE, RIVALS, Name
 
@@ -36,27 +35,13 @@ def habits_of(texts: dict[Name, pa.Array]) -> Habits:
     return habits
 
 
-def read_latencies(
-    texts: pa.Array, text_of: Int32s, names: Sequence[Name], name_of: Int32s, unit: str | None
-) -> tuple[Floats, Counter[Name]]:
-    """Each record's latency or NaN, and how many were left unread under each name but the first."""
+def read_latencies(texts: pa.Array, name: Name, given: str | None) -> tuple[Floats, Bools]:
+    """Each text's latency or NaN, and whether it has a number that was left unread."""
     numbers, written = _read(texts)
-    scales = np.array([_scale(name, unit) for name in names])[name_of]
-    milliseconds = numbers[text_of] * scales
-    if not np.isnan(written).all():
-        is_settled = np.array([name != RIVALS for name in names])[name_of]
-        np.copyto(milliseconds, written[text_of], where=~np.isnan(written)[text_of] & is_settled)
-    is_unread = np.isnan(milliseconds) & ~np.isnan(numbers)[text_of] & (name_of > 0)
-    milliseconds[milliseconds > _A_YEAR] = np.nan
-    unread = Counter[Name]()
-    for at, count in enumerate(np.bincount(name_of[is_unread]).tolist()):
-        unread[names[at]] += count
-    return milliseconds, +unread
-
-
-def _scale(name: Name, given: str | None) -> float:
-    is_firm = name.unit in MILLISECONDS or name == RIVALS
-    return MILLISECONDS.get(name.unit if is_firm else given or name.unit.rstrip("?"), np.nan)
+    unit = name.unit if name.unit in MILLISECONDS else given or name.unit.rstrip("?")
+    found = np.where(np.isnan(written), numbers * MILLISECONDS.get(unit, np.nan), written)
+    found[:] = np.nan if name == RIVALS else found
+    return np.where(found > _A_YEAR, np.nan, found), np.isnan(found) & ~np.isnan(numbers)
 
 
 def _read(texts: pa.Array) -> tuple[Floats, Floats]:

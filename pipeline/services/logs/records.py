@@ -1,7 +1,7 @@
 """From the fields of any format to one table of requests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from pipeline.services.logs.fields import RANK
 from pipeline.services.logs.formats import Format, Line
 from pipeline.services.logs.latency import Habits, habits_of, read_latencies
 from pipeline.services.logs.names import (
-    BARE,
     CLIENT,
     DATE,
     HOST,
@@ -58,14 +57,21 @@ class Records:
     spans: Int32s
     wrapped_at: Times | None = None
 
-    def field(self, role: int) -> Field:
+    def field(self, role: int, rows: Bools | None = None) -> Field:
+        """It is empty outside `rows`."""
         starts, ends = self.spans[:RANK, role]
+        ends = ends if rows is None or rows.all() else np.where(rows, ends, starts)
         if np.array_equal(starts, ends):
             return Field(pa.array([""]), np.zeros(len(starts), np.int32))
         places = (interner := Interner()).add_spans(self.data, starts, ends)
         values = urls.printable(interner.strings(pa.binary()))
         is_encoded = self.format.escapes == "percent" and role in (URL, QUERY)
         return Field(pc.replace_substring(values, "%25", "%") if is_encoded else values, places)
+
+    def by_name(self, role: int) -> Iterator[tuple[Name, Bools]]:
+        ranks = self.spans[RANK, role]
+        for rank in np.flatnonzero(np.bincount(ranks)[1:]):
+            yield self.names[rank], ranks == rank + 1
 
     def has(self, role: int) -> Bools:
         found: Bools = self.spans[RANK, role] > 0
@@ -96,9 +102,9 @@ class Requests(NamedTuple):
 def habits_in(first: Iterable[Records]) -> Habits:
     texts = defaultdict(list)
     for records in first:
-        (values, places), ranks = records.field(LATENCY), records.spans[RANK, LATENCY]
-        for rank in np.unique(ranks[ranks > 0]):
-            texts[records.names[rank - 1]].append(values.take(places[ranks == rank]))
+        for name, rows in records.by_name(LATENCY):
+            values, places = records.field(LATENCY, rows)
+            texts[name].append(values.take(places[rows]))
     return habits_of({name: pa.concat_arrays(own) for name, own in texts.items()})
 
 
@@ -122,22 +128,21 @@ def read_requests(
     noted[notes.NO_ZONE] = 0 if reading.time_zone else int((times.lack_zone & kept).sum())
     if isinstance(records.format, Line) and records.format.skips_fields:
         noted[notes.SKIPPED_FIELDS] = int((kept & ~records.has(LATENCY)).sum())
-    if not (latencies := records.field(LATENCY)).is_absent:
-        ranks = records.spans[RANK, LATENCY] * kept
-        names = [habits.get(name, name) for name in (BARE, *records.names[: ranks.max()])]
-        milliseconds, unread = read_latencies(*latencies, names, ranks, reading.latency_unit)
-        outcome |= outcomes.latency_codes(milliseconds)
-        for name, count in unread.items():
-            noted[notes.about_latency(name)] += count
+    for name, rows in records.by_name(LATENCY):
+        texts, text_of = records.field(LATENCY, rows := rows & kept)
+        name = habits.get(name, name)
+        milliseconds, is_unread = read_latencies(texts, name, reading.latency_unit)
+        outcome |= outcomes.latency_codes(milliseconds)[text_of]
+        noted[notes.about_latency(name)] += int(is_unread[text_of].sum()) if is_unread.any() else 0
     applications, application_of = _applications(records, named_hosts, target_of)
-    rows = slice(None) if kept.all() else kept
+    taken = slice(None) if kept.all() else kept
     table = pa.table(
         {
-            "application": pa.DictionaryArray.from_arrays(application_of[rows], applications),
-            "url": pa.DictionaryArray.from_arrays(target_of[rows], paths),
-            "outcome": outcome[rows].astype(np.int32),
-            "time": times.in_zone(reading.time_zone)[rows].astype(np.uint32),
-            "requests": weights[rows],
+            "application": pa.DictionaryArray.from_arrays(application_of[taken], applications),
+            "url": pa.DictionaryArray.from_arrays(target_of[taken], paths),
+            "outcome": outcome[taken].astype(np.int32),
+            "time": times.in_zone(reading.time_zone)[taken].astype(np.uint32),
+            "requests": weights[taken],
         }
     )
     return Requests(table, kept, +noted)
@@ -160,8 +165,10 @@ def _applications(
     records: Records, named_hosts: pa.Array, target_of: Int32s
 ) -> tuple[pa.Array, Int32s]:
     """The host in the URL, else the one in a field of its own, else the default."""
+    in_field, in_field_of = field = records.field(HOST)
+    if field.is_absent and named_hosts.null_count == len(named_hosts):
+        return pa.array([urls.DEFAULT_APPLICATION]), in_field_of
     in_url, in_url_of = intern(named_hosts.fill_null(""))
-    in_field, in_field_of = records.field(HOST)
     hosts = urls.normalise_hosts(pa.concat_arrays([pa.array([""]), in_url, in_field]))
     from_url, from_field = in_url_of[target_of] + 1, in_field_of + 1 + len(in_url)
     vague = np.array([False, *(name in VAGUE_HOSTS for name in records.names)])

@@ -170,7 +170,7 @@ class _Automaton:
         members = np.array([_members(pattern) for pattern in self._classes], np.uint8)
         self._tables: tuple[Any, Any, Any, Any, Any, Any, Any] = (
             offsets_of(arrays[0]), arrays[1], arrays[2], arrays[3], members, arrays[4],
-            _shortcuts(*arrays[:4], members),
+            _shortcuts(arrays[0], arrays[1], arrays[2], arrays[3], members),
         )  # fmt: skip
 
     def _build_trie(self, regexes: Sequence[str]) -> dict[int, int]:

@@ -91,7 +91,10 @@ class Measure(Step[list[Cut], Measured]):
         rows = series.named(pa.concat_tables(tables), self._catalogue)
         name = f"{folder}/series/{part_name(self.key, number - self.route_partitions)}"
         with self.workspace.create(name, written) as file:
-            pq.write_table(rows.select(series.SCHEMA.names), file, store_schema=False)
+            published = rows.select(series.SCHEMA.names)
+            pq.write_table(
+                published, file, use_dictionary=rows.column_names[:3], store_schema=False
+            )
         with self.workspace.create(f"{folder}/{number}.incidents", written) as file:
             file.write(encode(find_incidents(rows, self.buckets.width)))
         yield Measured(written)
