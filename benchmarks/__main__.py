@@ -17,6 +17,11 @@ import pipeline
 from benchmarks.inputs import HERE, Inputs, run
 from benchmarks.measure import BIN, measure, median
 
+LOG_FORMAT = (
+    '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
+    '"$http_referer" "$http_user_agent" $request_time'
+)
+
 
 class Races:
     """Each public method is a section of the table."""
@@ -109,6 +114,8 @@ class Races:
         drain = [sys.executable, HERE / "peer_drain.py", log]
         peers = {"Drain3": measure(drain)} if self._with_peers else {}
         self._show("Services access.log", self._repeat(self._job("Services", "--logs", log)), peers)
+        job = self._job("Services", "--logs", log, "--log-format", LOG_FORMAT)
+        self._show("Services access.log --log-format STRING", self._repeat(job))
 
     def services_scale(self):
         for name in ("access50.log", "hosts.log"):
