@@ -1,8 +1,26 @@
 """When a route's errors or latency left its own normal."""
 
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Literal, TypedDict
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.core.arrays.dtypes import Bools, Floats, Int64s
+from pipeline.core.arrays.groups import column
+from pipeline.services.traffic.signals import Blocks, Histograms, failures, percentile, slowness
+from pipeline.services.traffic.stretches import Timeline, find_stretches, runs
+
+_KEYS = ("application", "template", "method")
+# A route with fewer requests has no normal to leave.
+_LEAST_REQUESTS = 30
+# One client that tries again can account for fewer.
+_LEAST_HURT = 5
+# Trouble that is back within this time, or a quarter of what it has lasted, was not over.
+_LULL_SECONDS = 600
+_LONGEST_LULL_SECONDS = 3600
 
 
 class Incident(TypedDict):
@@ -22,4 +40,106 @@ class Incident(TypedDict):
 
 def find_incidents(series: pa.Table, bucket_seconds: int) -> list[Incident]:
     """`series` has whole routes, with histograms. Each method's rows are together, by time."""
-    return []
+    if not len(series):
+        return []
+    timeline = _timeline(series, bucket_seconds)
+    enough = timeline.total(_floats(series, "requests")) >= _LEAST_REQUESTS
+    if not enough.all():
+        return find_incidents(series.filter(enough[timeline.route]), bucket_seconds)
+    return list(_Findings(series, timeline).incidents())
+
+
+class _Findings:
+    def __init__(self, series: pa.Table, timeline: Timeline) -> None:
+        self._series, self._timeline = series, timeline
+        self._requests, self._errors = _floats(series, "requests"), _floats(series, "errors")
+        self._p95, self._histograms = _floats(series, "p95_ms"), Histograms(series)
+        blocks = Blocks(timeline, self._requests)
+        failed = failures(blocks, self._errors, self._requests)
+        signals = [failed, *slowness(blocks, self._histograms)]
+        found, normals = zip(*(find_stretches(timeline, each) for each in signals), strict=True)
+        # These have a line for each signal: errors, and then those of latency.
+        self._found = np.array(found)
+        self._excess = np.array(
+            [s.bad - s.requests * normal for s, normal in zip(signals, normals, strict=True)]
+        )
+        self._calm = ~self._found.any(axis=0)
+
+    def incidents(self) -> Iterator[Incident]:
+        for start, end in self._joined():
+            incident = self._describe(start, end)
+            if incident["hurt"] >= _LEAST_HURT:
+                yield incident
+
+    def _joined(self) -> list[tuple[int, int]]:
+        route, seconds = self._timeline.route, self._timeline.seconds
+        joined: list[tuple[int, int]] = []
+        for start, end in zip(*runs(self._timeline, ~self._calm), strict=True):
+            if joined and route[joined[-1][0]] == route[start]:
+                first, ended = joined[-1][0], self._end(joined[-1][1])
+                lull = min(max(_LULL_SECONDS, (ended - seconds[first]) / 4), _LONGEST_LULL_SECONDS)
+                if seconds[start] - ended <= lull:
+                    start = joined.pop()[0]
+            joined.append((start, end))
+        return joined
+
+    def _describe(self, start: int, end: int) -> Incident:
+        route = self._timeline.route[start]
+        first, last = self._timeline.offsets[route : route + 2]
+        error_rate, p95 = self._figures(start, np.ones(end - start, np.bool_))
+        normal_error_rate, normal_p95 = self._figures(first, self._calm[first:last])
+        found, excess = self._found[:, start:end].any(axis=1), self._excess[:, start:end]
+        failed, slow = excess[0], excess[1 + excess[1:].sum(axis=1).argmax()]
+        kinds: dict[Literal["errors", "latency"], Floats] = {}
+        if found[0]:
+            kinds["errors"] = failed
+        if found[1:].any():
+            kinds["latency"] = slow
+        application, template, method = (self._series[key][start].as_py() for key in _KEYS)
+        return Incident(
+            application=application,
+            template=template,
+            method=method,
+            start=_iso(self._timeline.seconds[start]),
+            end=_iso(self._end(end)),
+            kinds=list(kinds),
+            requests=int(self._requests[start:end].sum()),
+            # The series does not say which requests were both, so none is counted twice.
+            hurt=round(np.max(list(kinds.values()), axis=0).sum()),
+            error_rate=error_rate,
+            normal_error_rate=normal_error_rate,
+            p95_ms=p95,
+            normal_p95_ms=normal_p95,
+        )
+
+    def _figures(self, start: int, chosen: Bools) -> tuple[float, float | None]:
+        """The error rate and the p95 of the chosen rows from `start` on."""
+        rows = start + np.flatnonzero(chosen)
+        error_rate = round(float(self._errors[rows].sum() / max(self._requests[rows].sum(), 1)), 6)
+        if not self._histograms.requests[rows].any():
+            return error_rate, None
+        pooled = self._histograms.cumulative(chosen.astype(np.int64), 2, start)
+        # Bins are wide, but the p95 of all the rows lies between the least and the greatest.
+        own = self._p95[rows]
+        p95 = np.clip(percentile(pooled, 0.95)[1], np.nanmin(own), np.nanmax(own))
+        return error_rate, float(f"{p95:.3g}")
+
+    def _end(self, end: int) -> int:
+        return int(self._timeline.seconds[end - 1]) + self._timeline.bucket_seconds
+
+
+def _timeline(series: pa.Table, bucket_seconds: int) -> Timeline:
+    opens = np.arange(len(series)) == 0
+    for key in _KEYS:
+        opens[1:] |= pc.not_equal(series[key][1:], series[key][:-1]).to_numpy()
+    seconds: Int64s = column(series, "start").view(pa.int64()).to_numpy() // 1000
+    offsets = np.append(np.flatnonzero(opens), len(series))
+    return Timeline(np.cumsum(opens) - 1, offsets, seconds, bucket_seconds)
+
+
+def _floats(series: pa.Table, name: str) -> Floats:
+    return np.asarray(series[name].to_numpy(), np.float64)
+
+
+def _iso(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")

@@ -1,0 +1,141 @@
+"""Which of each bucket's requests were bad: those that failed, and those slow for the hour."""
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.core.arrays.dtypes import Bools, Floats, Int64s
+from pipeline.core.arrays.groups import column
+from pipeline.services.traffic.series import BIN_EDGES_MS
+from pipeline.services.traffic.stretches import DAY, Signal, Timeline
+
+_BINS = len(BIN_EDGES_MS)
+_EDGES_MS = np.append(BIN_EDGES_MS, 1e6)
+# A block is an hour of a route, or as long as it takes to get enough requests for percentiles.
+_BLOCKS_A_DAY = 24
+_BLOCK_REQUESTS = 40
+# A block's normal is the median of this many, which four bad ones cannot move far.
+_PEERS = 9
+# Two good days outvote a bad one, so from about three the peers are the same hour on other days.
+_CYCLE_DAYS = 2.9
+# In a shorter log they are the hours around, which a long incident can fill. So the normal may
+# rise over the route's best quarter only as a daily cycle would: by this factor in half a day.
+_CYCLE_FACTOR = 2.0
+# Slow is so many times a normal percentile, and so much over it that rounding does not explain it.
+_SLOW_FACTOR = 1.5
+_SLOW_MS = 10.0
+# The share of bad requests that any route may have. The median shows a slow-down of all requests,
+# and the 99th percentile that of a few.
+_LEAST_ERRORS = 0.005
+_LEAST_SLOW = {0.5: 0.3, 0.9: 0.07, 0.99: 0.02}
+
+
+class Blocks:
+    """Each route's time in equal blocks, of which some may be empty."""
+
+    def __init__(self, timeline: Timeline, requests: Floats) -> None:
+        days = timeline.days
+        a_day = np.minimum(timeline.total(requests) / days / _BLOCK_REQUESTS, _BLOCKS_A_DAY)
+        a_day = np.minimum(np.maximum(a_day, _PEERS / days), DAY / timeline.bucket_seconds)
+        a_day = np.where(a_day > 1, np.ceil(a_day), a_day)
+        elapsed = timeline.seconds - timeline.seconds[timeline.offsets[:-1]][timeline.route]
+        within = (elapsed * a_day[timeline.route] / DAY).astype(np.int64)
+        sizes = within[timeline.offsets[1:] - 1] + 1
+        self._firsts = np.cumsum(sizes) - sizes
+        self.of_row = self._firsts[timeline.route] + within
+        self.route = route = np.repeat(np.arange(len(sizes)), sizes)
+
+        cyclic = days >= _CYCLE_DAYS
+        self.drift = np.where(cyclic, np.inf, _CYCLE_FACTOR ** np.minimum(2 * days, 1))[route]
+        stride = np.where(cyclic, np.ceil(a_day), 1).astype(np.int64)[route]
+        turn, phase = np.divmod(np.arange(len(route)) - self._firsts[route], stride)
+        turns = -((phase - sizes[route]) // stride)
+        self._peer_counts = np.minimum(turns, _PEERS)
+        first = np.clip(turn - _PEERS // 2, 0, turns - self._peer_counts)
+        self._unused = np.arange(_PEERS) >= self._peer_counts[:, None]
+        peer_turns = first[:, None] + np.arange(_PEERS) * ~self._unused
+        self.peers = (self._firsts[route] + phase)[:, None] + peer_turns * stride[:, None]
+
+    def total(self, values: Floats) -> Floats:
+        return np.bincount(self.of_row, values).astype(np.float64)
+
+    def quantile(self, values: Floats, filled: Bools, share: float) -> Floats:
+        """For each block, this quantile of the values of its route's filled blocks."""
+        places = (np.add.reduceat(filled, self._firsts, dtype=np.int64) - 1).clip(0) * share
+        order = np.lexsort((np.where(filled, values, np.inf), self.route))
+        return values[order[self._firsts + places.astype(np.int64)]][self.route]
+
+    def median(self, of_peers: Floats) -> Floats:
+        ordered = np.sort(np.where(self._unused, np.inf, of_peers))
+        return ordered[np.arange(len(ordered)), (self._peer_counts - 1) // 2]
+
+
+class Histograms:
+    """The latencies of each row."""
+
+    def __init__(self, series: pa.Table) -> None:
+        bins = column(series, "bins")
+        self._sizes = bins.value_lengths().fill_null(0).to_numpy()
+        self._offsets = np.append(0, np.cumsum(self._sizes))
+        self._bins = bins.flatten().to_numpy()
+        self._counts = column(series, "bin_counts").flatten().to_numpy()
+        self._keys = np.repeat(np.arange(len(bins)) * _BINS, self._sizes) + self._bins
+        self._before = np.append(0, np.cumsum(self._counts))
+        self.requests = np.diff(self._before[self._offsets]).astype(np.float64)
+
+    def cumulative(self, group: Int64s, groups: int, start: int = 0) -> Floats:
+        """For each group of the rows from `start` on, the requests under each edge."""
+        end = start + len(group)
+        entries = slice(self._offsets[start], self._offsets[end])
+        keys = np.repeat(group * (_BINS + 1) + 1, self._sizes[start:end]) + self._bins[entries]
+        counts = np.bincount(keys, self._counts[entries], groups * (_BINS + 1))
+        return counts.reshape(groups, -1).cumsum(axis=1, dtype=np.float64)
+
+    def over(self, bins: Int64s, parts: Floats) -> Floats:
+        """How many of each row's requests are past this part of this bin."""
+        if not len(self._keys):
+            return self.requests
+        keys = np.arange(len(bins)) * _BINS + bins
+        at = np.searchsorted(self._keys, keys)
+        under = (self._keys.take(at, mode="clip") == keys) * self._counts.take(at, mode="clip")
+        return self._before[self._offsets[1:]] - self._before[at] - under * parts
+
+
+def percentile(cumulative: Floats, share: float) -> Floats:
+    """Of each histogram, taking the latencies in a bin to be evenly spread."""
+    rank, each = cumulative[:, -1] * share, np.arange(len(cumulative))
+    bins = (cumulative[:, 1:] >= rank[:, None]).argmax(axis=1)
+    low, high = cumulative[each, bins], cumulative[each, bins + 1]
+    return np.interp(bins + (rank - low) / np.maximum(high - low, 1), range(_BINS + 1), _EDGES_MS)
+
+
+def failures(blocks: Blocks, errors: Floats, requests: Floats) -> Signal:
+    """The normal is that of the blocks that are like the route's best quarter."""
+    bad, total = blocks.total(errors), blocks.total(requests)
+    like_best = total * blocks.quantile((bad + 1) / (total + 1), total > 0, 0.25) * _CYCLE_FACTOR
+    calm = bad <= like_best + 2 * np.sqrt(like_best)
+    share = np.bincount(blocks.route, bad * calm) / np.bincount(blocks.route, total * calm)
+    return Signal(errors, requests, share[blocks.route[blocks.of_row]], _LEAST_ERRORS)
+
+
+def slowness(blocks: Blocks, histograms: Histograms) -> list[Signal]:
+    """One signal for each percentile."""
+    cumulative = histograms.cumulative(blocks.of_row, len(blocks.route))
+    filled, peers, row = cumulative[:, -1] > 0, blocks.peers, blocks.of_row
+    signals = []
+    for share, least in _LEAST_SLOW.items():
+        own = percentile(cumulative, share)
+        own = np.where(filled, own, blocks.quantile(own, filled, 0.5))
+        ceiling = (blocks.quantile(own, filled, 0.25) + 1) * blocks.drift
+        normal = np.minimum(blocks.median(own[peers]), ceiling)
+        limit = np.maximum(normal * _SLOW_FACTOR, normal + _SLOW_MS)
+        places = np.interp(limit, _EDGES_MS, range(_BINS + 1))
+        bins = np.minimum(places.astype(np.int64), _BINS - 1)
+        parts = places - bins
+
+        low, high = cumulative[peers, bins[:, None]], cumulative[peers, bins[:, None] + 1]
+        total = cumulative[peers, -1]
+        over = (total - low - (high - low) * parts[:, None]) / np.maximum(total, 1)
+        expected = np.minimum(blocks.median(over), 1 - share)
+        slow = histograms.over(bins[row], parts[row])
+        signals.append(Signal(slow, histograms.requests, expected[row], least))
+    return signals
