@@ -55,7 +55,7 @@ class _Findings:
         self._requests, self._errors = _floats(series, "requests"), _floats(series, "errors")
         self._p95, self._histograms = _floats(series, "p95_ms"), Histograms(series)
         blocks = Blocks(timeline, self._requests)
-        failed = failures(blocks, self._errors, self._requests)
+        failed = failures(timeline, self._errors, self._requests)
         signals = [failed, *slowness(blocks, self._histograms)]
         found, normals = zip(*(find_stretches(timeline, each) for each in signals), strict=True)
         # These have a line for each signal: errors, and then those of latency.

@@ -10,9 +10,11 @@ from pipeline.services.traffic.stretches import DAY, Signal, Timeline
 
 _BINS = len(BIN_EDGES_MS)
 _EDGES_MS = np.append(BIN_EDGES_MS, 1e6)
+# The best of so many parts of a route first stands for its error rate: one escapes a long outage.
+_PARTS = 5
 # A block is an hour of a route, or as long as it takes to get enough requests for percentiles.
 _BLOCKS_A_DAY = 24
-_BLOCK_REQUESTS = 40
+_BLOCK_REQUESTS = 20
 # A block's normal is the median of this many, which four bad ones cannot move far.
 _PEERS = 9
 # Two good days outvote a bad one, so from about three the peers are the same hour on other days.
@@ -21,11 +23,11 @@ _CYCLE_DAYS = 2.9
 # rise over the route's best quarter only as a daily cycle would: by this factor in half a day.
 _CYCLE_FACTOR = 2.0
 # Slow is so many times a normal percentile, and so much over it that rounding does not explain it.
-_SLOW_FACTOR = 1.5
+_SLOW_FACTOR = 1.7
 _SLOW_MS = 10.0
 # The share of bad requests that any route may have. The median shows a slow-down of all requests,
 # and the 99th percentile that of a few.
-_LEAST_ERRORS = 0.005
+_LEAST_ERRORS = 0.01
 _LEAST_SLOW = {0.5: 0.3, 0.9: 0.07, 0.99: 0.02}
 
 
@@ -51,12 +53,12 @@ class Blocks:
         turns = -((phase - sizes[route]) // stride)
         self._peer_counts = np.minimum(turns, _PEERS)
         first = np.clip(turn - _PEERS // 2, 0, turns - self._peer_counts)
+        # Near either end of a short log the peers are all to one side, and the cycle has moved on.
+        off_centre = abs(turn - first - (self._peer_counts - 1) / 2) / a_day[route]
+        self.doubt = np.where(cyclic[route], 1, _CYCLE_FACTOR ** (2 * off_centre))
         self._unused = np.arange(_PEERS) >= self._peer_counts[:, None]
         peer_turns = first[:, None] + np.arange(_PEERS) * ~self._unused
         self.peers = (self._firsts[route] + phase)[:, None] + peer_turns * stride[:, None]
-
-    def total(self, values: Floats) -> Floats:
-        return np.bincount(self.of_row, values).astype(np.float64)
 
     def quantile(self, values: Floats, filled: Bools, share: float) -> Floats:
         """For each block, this quantile of the values of its route's filled blocks."""
@@ -108,13 +110,13 @@ def percentile(cumulative: Floats, share: float) -> Floats:
     return np.interp(bins + (rank - low) / np.maximum(high - low, 1), range(_BINS + 1), _EDGES_MS)
 
 
-def failures(blocks: Blocks, errors: Floats, requests: Floats) -> Signal:
-    """The normal is that of the blocks that are like the route's best quarter."""
-    bad, total = blocks.total(errors), blocks.total(requests)
-    like_best = total * blocks.quantile((bad + 1) / (total + 1), total > 0, 0.25) * _CYCLE_FACTOR
-    calm = bad <= like_best + 2 * np.sqrt(like_best)
-    share = np.bincount(blocks.route, bad * calm) / np.bincount(blocks.route, total * calm)
-    return Signal(errors, requests, share[blocks.route[blocks.of_row]], _LEAST_ERRORS)
+def failures(timeline: Timeline, errors: Floats, requests: Floats) -> Signal:
+    route, sizes = timeline.route, np.diff(timeline.offsets)
+    part = route * _PARTS + (np.arange(len(route)) - timeline.offsets[route]) * _PARTS // sizes[route]
+    bad, total = (np.bincount(part, each, len(sizes) * _PARTS) for each in (errors, requests))
+    shares = np.divide(bad, total, out=np.ones(len(bad)), where=total > 0)
+    expected = shares.reshape(-1, _PARTS).min(axis=1) * _CYCLE_FACTOR
+    return Signal(errors, requests, expected[route], _LEAST_ERRORS)
 
 
 def slowness(blocks: Blocks, histograms: Histograms) -> list[Signal]:
@@ -127,7 +129,7 @@ def slowness(blocks: Blocks, histograms: Histograms) -> list[Signal]:
         own = np.where(filled, own, blocks.quantile(own, filled, 0.5))
         ceiling = (blocks.quantile(own, filled, 0.25) + 1) * blocks.drift
         normal = np.minimum(blocks.median(own[peers]), ceiling)
-        limit = np.maximum(normal * _SLOW_FACTOR, normal + _SLOW_MS)
+        limit = np.maximum(normal * _SLOW_FACTOR * blocks.doubt, normal + _SLOW_MS)
         places = np.interp(limit, _EDGES_MS, range(_BINS + 1))
         bins = np.minimum(places.astype(np.int64), _BINS - 1)
         parts = places - bins

@@ -54,7 +54,7 @@ class Signal:
 
     bad: Floats
     requests: Floats
-    expected: Floats  # a first estimate of the normal share
+    expected: Floats  # a first estimate of the normal share, which may vary with the hour
     least: float  # the share that is tolerated on any route
 
 
@@ -71,11 +71,12 @@ def find_stretches(timeline: Timeline, signal: Signal) -> tuple[Bools, Floats]:
 
     # One more bad request and one more good keep a route with few from seeming flawless.
     mean = (timeline.total(bad * calm) + 1) / (timeline.total(requests * calm) + 2)
-    normal = np.maximum(signal.expected, mean[route])
+    average = timeline.total(signal.expected * requests) / np.maximum(timeline.total(requests), 1)
+    normal = np.minimum(mean[route] + np.maximum(signal.expected - average[route], 0), 1)
     # The variance of the true share from bucket to bucket, less what sampling explains.
     surplus = (bad - requests * normal) ** 2 - bad * (1 - 2 * normal) - requests * normal**2
-    pairs = timeline.total(requests * (requests - 1) * calm)
-    variance = np.maximum(timeline.total(surplus * calm) / (pairs + 1), 0)[route]
+    pairs = timeline.total(requests * (requests - 1) * calm) + 1
+    variance = np.maximum(timeline.total(surplus * calm) / pairs, 0)[route]
 
     tolerated = _tolerated(normal + _TOLERATED_DEVIATIONS * np.sqrt(variance), signal.least)
     sharing = requests * max(1, _NOISE_SECONDS / timeline.bucket_seconds)
