@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -9,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.dtypes import Bools, Floats, Int64s
-from pipeline.core.arrays.groups import column
+from pipeline.core.arrays.groups import column, slices
 from pipeline.services.traffic.signals import Blocks, Histograms, failures, percentile, slowness
-from pipeline.services.traffic.stretches import Timeline, find_stretches, runs
+from pipeline.services.traffic.stretches import DAY, Timeline, find_stretches, runs
 
 _KEYS = ("application", "template", "method")
+_BATCH_ROWS = 20_000
 # A route with fewer requests has no normal to leave.
 _LEAST_REQUESTS = 30
 # One client that tries again can account for fewer.
@@ -21,6 +23,10 @@ _LEAST_HURT = 5
 # Trouble that is back within this time, or a quarter of what it has lasted, was not over.
 _LULL_SECONDS = 600
 _LONGEST_LULL_SECONDS = 3600
+# A slow spell is routine, as a backup is, if most days have one within this time of it, and it
+# hurt no more than so many times what those did.
+_ROUTINE_SECONDS = 1800
+_ROUTINE_HURT = 3
 
 
 class Incident(TypedDict):
@@ -44,14 +50,16 @@ def find_incidents(series: pa.Table, bucket_seconds: int) -> list[Incident]:
         return []
     timeline = _timeline(series, bucket_seconds)
     enough = timeline.total(_floats(series, "requests")) >= _LEAST_REQUESTS
-    if not enough.all():
-        return find_incidents(series.filter(enough[timeline.route]), bucket_seconds)
-    return list(_Findings(series, timeline).incidents())
+    series = series.filter(enough[timeline.route])
+    offsets = np.append(0, np.diff(timeline.offsets)[enough].cumsum())
+    batches = (series[offsets[a] : offsets[b]] for a, b in slices(offsets, _BATCH_ROWS))
+    return [each for batch in batches for each in _Findings(batch, bucket_seconds).incidents()]
 
 
 class _Findings:
-    def __init__(self, series: pa.Table, timeline: Timeline) -> None:
-        self._series, self._timeline = series, timeline
+    def __init__(self, series: pa.Table, bucket_seconds: int) -> None:
+        self._series = series
+        self._timeline = timeline = _timeline(series, bucket_seconds)
         self._requests, self._errors = _floats(series, "requests"), _floats(series, "errors")
         self._p95, self._histograms = _floats(series, "p95_ms"), Histograms(series)
         blocks = Blocks(timeline, self._requests)
@@ -66,10 +74,13 @@ class _Findings:
         self._calm = ~self._found.any(axis=0)
 
     def incidents(self) -> Iterator[Incident]:
-        for start, end in self._joined():
-            incident = self._describe(start, end)
-            if incident["hurt"] >= _LEAST_HURT:
-                yield incident
+        timeline, days = self._timeline, self._timeline.days
+        for route, spans in groupby(self._joined(), lambda span: timeline.route[span[0]]):
+            first, last = timeline.offsets[route : route + 2]
+            normal = self._figures(first, self._calm[first:last])
+            found = [self._describe(start, end, *normal) for start, end in spans]
+            found = [each for each in found if each["hurt"] >= _LEAST_HURT]
+            yield from _without_routine(found, days[route])
 
     def _joined(self) -> list[tuple[int, int]]:
         route, seconds = self._timeline.route, self._timeline.seconds
@@ -83,11 +94,10 @@ class _Findings:
             joined.append((start, end))
         return joined
 
-    def _describe(self, start: int, end: int) -> Incident:
-        route = self._timeline.route[start]
-        first, last = self._timeline.offsets[route : route + 2]
+    def _describe(
+        self, start: int, end: int, normal_error_rate: float, normal_p95: float | None
+    ) -> Incident:
         error_rate, p95 = self._figures(start, np.ones(end - start, np.bool_))
-        normal_error_rate, normal_p95 = self._figures(first, self._calm[first:last])
         found, excess = self._found[:, start:end].any(axis=1), self._excess[:, start:end]
         failed, slow = excess[0], excess[1 + excess[1:].sum(axis=1).argmax()]
         kinds: dict[Literal["errors", "latency"], Floats] = {}
@@ -126,6 +136,16 @@ class _Findings:
 
     def _end(self, end: int) -> int:
         return int(self._timeline.seconds[end - 1]) + self._timeline.bucket_seconds
+
+
+def _without_routine(incidents: list[Incident], days: float) -> Iterator[Incident]:
+    starts = np.array([datetime.fromisoformat(each["start"]).timestamp() for each in incidents])
+    slowed = np.array([each["hurt"] * (each["kinds"] == ["latency"]) for each in incidents])
+    for incident, start, hurt in zip(incidents, starts, slowed, strict=True):
+        on_time = (starts - start + _ROUTINE_SECONDS) % DAY <= 2 * _ROUTINE_SECONDS
+        alike = np.count_nonzero(on_time & (slowed * _ROUTINE_HURT >= hurt))
+        if not hurt or alike <= max(days / 2, 2):
+            yield incident
 
 
 def _timeline(series: pa.Table, bucket_seconds: int) -> Timeline:

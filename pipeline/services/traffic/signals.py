@@ -12,6 +12,8 @@ _BINS = len(BIN_EDGES_MS)
 _EDGES_MS = np.append(BIN_EDGES_MS, 1e6)
 # The best of so many parts of a route first stands for its error rate: one escapes a long outage.
 _PARTS = 5
+# That is a low estimate, so it is doubled, but raised by no more than this.
+_ERROR_SWING = 0.05
 # A block is an hour of a route, or as long as it takes to get enough requests for percentiles.
 _BLOCKS_A_DAY = 24
 _BLOCK_REQUESTS = 20
@@ -66,6 +68,9 @@ class Blocks:
         order = np.lexsort((np.where(filled, values, np.inf), self.route))
         return values[order[self._firsts + places.astype(np.int64)]][self.route]
 
+    def fill(self, values: Floats, filled: Bools) -> Floats:
+        return np.where(filled, values, self.quantile(values, filled, 0.5))
+
     def median(self, of_peers: Floats) -> Floats:
         ordered = np.sort(np.where(self._unused, np.inf, of_peers))
         return ordered[np.arange(len(ordered)), (self._peer_counts - 1) // 2]
@@ -112,21 +117,26 @@ def percentile(cumulative: Floats, share: float) -> Floats:
 
 def failures(timeline: Timeline, errors: Floats, requests: Floats) -> Signal:
     route, sizes = timeline.route, np.diff(timeline.offsets)
-    part = route * _PARTS + (np.arange(len(route)) - timeline.offsets[route]) * _PARTS // sizes[route]
+    part = (
+        route * _PARTS + (np.arange(len(route)) - timeline.offsets[route]) * _PARTS // sizes[route]
+    )
     bad, total = (np.bincount(part, each, len(sizes) * _PARTS) for each in (errors, requests))
     shares = np.divide(bad, total, out=np.ones(len(bad)), where=total > 0)
-    expected = shares.reshape(-1, _PARTS).min(axis=1) * _CYCLE_FACTOR
+    best = shares.reshape(-1, _PARTS).min(axis=1)
+    expected = best + np.minimum(best, _ERROR_SWING)
     return Signal(errors, requests, expected[route], _LEAST_ERRORS)
 
 
 def slowness(blocks: Blocks, histograms: Histograms) -> list[Signal]:
     """One signal for each percentile."""
     cumulative = histograms.cumulative(blocks.of_row, len(blocks.route))
-    filled, peers, row = cumulative[:, -1] > 0, blocks.peers, blocks.of_row
+    sizes, peers, row = cumulative[:, -1], blocks.peers, blocks.of_row
+    filled, total = sizes > 0, sizes[peers]
+    # Whichever percentile is taken of n requests, one new request in n + 1 is slower than them all.
+    unseen = 1 / (1 + blocks.median(blocks.fill(sizes, filled)[peers]))
     signals = []
     for share, least in _LEAST_SLOW.items():
-        own = percentile(cumulative, share)
-        own = np.where(filled, own, blocks.quantile(own, filled, 0.5))
+        own = blocks.fill(percentile(cumulative, share), filled)
         ceiling = (blocks.quantile(own, filled, 0.25) + 1) * blocks.drift
         normal = np.minimum(blocks.median(own[peers]), ceiling)
         limit = np.maximum(normal * _SLOW_FACTOR * blocks.doubt, normal + _SLOW_MS)
@@ -135,9 +145,8 @@ def slowness(blocks: Blocks, histograms: Histograms) -> list[Signal]:
         parts = places - bins
 
         low, high = cumulative[peers, bins[:, None]], cumulative[peers, bins[:, None] + 1]
-        total = cumulative[peers, -1]
         over = (total - low - (high - low) * parts[:, None]) / np.maximum(total, 1)
         expected = np.minimum(blocks.median(over), 1 - share)
         slow = histograms.over(bins[row], parts[row])
-        signals.append(Signal(slow, histograms.requests, expected[row], least))
+        signals.append(Signal(slow, histograms.requests, expected[row], unseen.clip(least)[row]))
     return signals

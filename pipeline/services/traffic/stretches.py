@@ -20,6 +20,8 @@ _SEVERITIES = np.array([3.0, 12.0, 60.0, 400.0])
 # its odds times the first of these, after adding so many deviations of the route's own noise.
 _TOLERATED_ODDS = 1.5
 _TOLERATED_DEVIATIONS = 3.0
+# A route whose requests are nearly always bad can get no worse.
+_ALWAYS = 0.9
 # Noise has a long tail, so past this a noisy bucket's evidence grows only as its logarithm.
 _NOISY_EVIDENCE = 5.0
 # Buckets shorter than this share their noise, and are not separate witnesses.
@@ -55,7 +57,7 @@ class Signal:
     bad: Floats
     requests: Floats
     expected: Floats  # a first estimate of the normal share, which may vary with the hour
-    least: float  # the share that is tolerated on any route
+    least: Floats | float  # the share that is tolerated on any route
 
 
 def find_stretches(timeline: Timeline, signal: Signal) -> tuple[Bools, Floats]:
@@ -80,7 +82,7 @@ def find_stretches(timeline: Timeline, signal: Signal) -> tuple[Bools, Floats]:
 
     tolerated = _tolerated(normal + _TOLERATED_DEVIATIONS * np.sqrt(variance), signal.least)
     sharing = requests * max(1, _NOISE_SECONDS / timeline.bucket_seconds)
-    dispersion = 1 + sharing * variance / (tolerated * (1 - tolerated))
+    dispersion = 1 + sharing * variance / (tolerated * np.maximum(1 - tolerated, 1 - _ALWAYS))
     return _search(timeline, signal, tolerated, dispersion), normal
 
 
@@ -91,8 +93,8 @@ def runs(timeline: Timeline, chosen: Bools) -> tuple[Int64s, Int64s]:
     return rows[apart[:-1]], rows[apart[1:]] + 1
 
 
-def _tolerated(share: Floats, least: float) -> Floats:
-    share = np.minimum(share, 0.999)
+def _tolerated(share: Floats, least: Floats | float) -> Floats:
+    share = np.where(share > _ALWAYS, 1, share)
     return np.maximum(share * _TOLERATED_ODDS / (1 + share * (_TOLERATED_ODDS - 1)), least)
 
 
