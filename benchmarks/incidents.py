@@ -1,6 +1,6 @@
 """Plant incidents in generated traffic, and count those found and the false alarms.
 
-python -m benchmarks.incidents score --seeds 100 105
+python -m benchmarks.incidents score
 python -m benchmarks.incidents smallest
 python -m benchmarks.incidents log access.log --period day --routes 20
 """
@@ -8,7 +8,7 @@ python -m benchmarks.incidents log access.log --period day --routes 20
 import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -51,7 +51,7 @@ class Route:
     long_tail: bool = False  # log-logistic, which has a power law for a tail, and not log-normal
     hit_share: np.ndarray | float = 0.0  # answered from a cache, in `hit_ms`
     hit_ms: float = 2.0
-    planted: Sequence[Planted] = field(default=())
+    planted: Sequence[Planted] = ()
 
 
 def between(chance: Generator, low: float, high: float) -> float:
@@ -115,8 +115,27 @@ def office(chance: Generator, times: np.ndarray) -> Route:
     )
 
 
+def worldwide(chance: Generator, times: np.ndarray) -> Route:
+    """Two peaks a day, days that differ, a release that shifts latency, and bursts of traffic."""
+    east, west = wave(times, chance.normal(8, 1)) ** 2, wave(times, chance.normal(19, 1)) ** 2
+    load = (chance.uniform(0.3, 1) * east + west) * wander(chance, times, 0.15, DAY)
+    bursts = 1 + 5 * (chance.random(len(times)) < 0.01)
+    release = np.where(times > chance.choice(times), between(chance, 0.8, 1.25), 1)
+    latency = between(chance, 1, 2500) * (1 + chance.uniform(0, 0.8) * load) * release
+    errors = between(chance, 2e-4, 0.03)
+    return Route(
+        per_minute=min(0.3 / (1 - chance.random()) ** 2, 3000) * (0.2 + load) * bursts,
+        error_share=chance.beta(2, 2 / errors, len(times)),
+        median_ms=latency * chance.lognormal(0, 0.08, len(times)),
+        spread=chance.uniform(0.3, 1.1),
+        long_tail=chance.random() < 0.3,
+        hit_share=chance.choice([0, chance.uniform(0.4, 0.95)], p=[0.7, 0.3]),
+        hit_ms=between(chance, 0.3, 15),
+    )
+
+
 FAMILIES: dict[str, Callable[[Generator, np.ndarray], Route]] = {
-    family.__name__: family for family in (plain, noisy, office)
+    family.__name__: family for family in (plain, noisy, office, worldwide)
 }
 
 
@@ -198,7 +217,8 @@ def generate(
             route = plant(chance, route, times)
         template = "/api/" + "".join(chr(ord("a") + int(digit)) for digit in f"{number:03}")
         tables.append(rows(chance, route, times, template))
-        planted |= {template: each for each in route.planted}
+        if route.planted:
+            (planted[template],) = route.planted
     return pa.concat_tables(tables).combine_chunks(), planted
 
 
@@ -290,7 +310,7 @@ def main() -> None:
     scores = commands.add_parser("score")
     scores.add_argument("--family", choices=FAMILIES, action="append")
     scores.add_argument("--period", choices=PERIODS, action="append")
-    scores.add_argument("--seeds", type=int, nargs=2, default=(100, 105), metavar=("FROM", "TO"))
+    scores.add_argument("--seeds", type=int, nargs=2, default=(100, 110), metavar=("FROM", "TO"))
     scores.set_defaults(run=print_scores)
     commands.add_parser("smallest").set_defaults(run=print_smallest)
     log = commands.add_parser("log")

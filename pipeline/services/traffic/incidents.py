@@ -71,7 +71,7 @@ class _Findings:
         self._excess = np.array(
             [s.bad - s.requests * normal for s, normal in zip(signals, normals, strict=True)]
         )
-        self._calm = ~self._found.any(axis=0)
+        self._calm: Bools = ~np.logical_or.reduce(found)
 
     def incidents(self) -> Iterator[Incident]:
         timeline, days = self._timeline, self._timeline.days
@@ -80,7 +80,7 @@ class _Findings:
             normal = self._figures(first, self._calm[first:last])
             found = [self._describe(start, end, *normal) for start, end in spans]
             found = [each for each in found if each["hurt"] >= _LEAST_HURT]
-            yield from _without_routine(found, days[route])
+            yield from _without_routine(found, float(days[route]))
 
     def _joined(self) -> list[tuple[int, int]]:
         route, seconds = self._timeline.route, self._timeline.seconds
@@ -98,10 +98,10 @@ class _Findings:
         self, start: int, end: int, normal_error_rate: float, normal_p95: float | None
     ) -> Incident:
         error_rate, p95 = self._figures(start, np.ones(end - start, np.bool_))
-        found, excess = self._found[:, start:end].any(axis=1), self._excess[:, start:end]
+        found, excess = self._found[:, start:end], self._excess[:, start:end]
         failed, slow = excess[0], excess[1 + excess[1:].sum(axis=1).argmax()]
         kinds: dict[Literal["errors", "latency"], Floats] = {}
-        if found[0]:
+        if found[0].any():
             kinds["errors"] = failed
         if found[1:].any():
             kinds["latency"] = slow

@@ -66,14 +66,14 @@ class Blocks:
         """For each block, this quantile of the values of its route's filled blocks."""
         places = (np.add.reduceat(filled, self._firsts, dtype=np.int64) - 1).clip(0) * share
         order = np.lexsort((np.where(filled, values, np.inf), self.route))
-        return values[order[self._firsts + places.astype(np.int64)]][self.route]
+        return values.take(order[self._firsts + places.astype(np.int64)][self.route])
 
     def fill(self, values: Floats, filled: Bools) -> Floats:
         return np.where(filled, values, self.quantile(values, filled, 0.5))
 
     def median(self, of_peers: Floats) -> Floats:
         ordered = np.sort(np.where(self._unused, np.inf, of_peers))
-        return ordered[np.arange(len(ordered)), (self._peer_counts - 1) // 2]
+        return np.take_along_axis(ordered, (self._peer_counts[:, None] - 1) // 2, axis=1).ravel()
 
 
 class Histograms:
@@ -87,7 +87,7 @@ class Histograms:
         self._counts = column(series, "bin_counts").flatten().to_numpy()
         self._keys = np.repeat(np.arange(len(bins)) * _BINS, self._sizes) + self._bins
         self._before = np.append(0, np.cumsum(self._counts))
-        self.requests = np.diff(self._before[self._offsets]).astype(np.float64)
+        self.requests: Floats = np.diff(self._before[self._offsets]).astype(np.float64)
 
     def cumulative(self, group: Int64s, groups: int, start: int = 0) -> Floats:
         """For each group of the rows from `start` on, the requests under each edge."""
@@ -104,7 +104,7 @@ class Histograms:
         keys = np.arange(len(bins)) * _BINS + bins
         at = np.searchsorted(self._keys, keys)
         under = (self._keys.take(at, mode="clip") == keys) * self._counts.take(at, mode="clip")
-        return self._before[self._offsets[1:]] - self._before[at] - under * parts
+        return np.asarray(self._before[self._offsets[1:]] - self._before[at] - under * parts)
 
 
 def percentile(cumulative: Floats, share: float) -> Floats:
@@ -112,7 +112,8 @@ def percentile(cumulative: Floats, share: float) -> Floats:
     rank, each = cumulative[:, -1] * share, np.arange(len(cumulative))
     bins = (cumulative[:, 1:] >= rank[:, None]).argmax(axis=1)
     low, high = cumulative[each, bins], cumulative[each, bins + 1]
-    return np.interp(bins + (rank - low) / np.maximum(high - low, 1), range(_BINS + 1), _EDGES_MS)
+    places: Floats = bins + (rank - low) / np.maximum(high - low, 1)
+    return np.interp(places, range(_BINS + 1), _EDGES_MS)
 
 
 def failures(timeline: Timeline, errors: Floats, requests: Floats) -> Signal:
@@ -144,6 +145,7 @@ def slowness(blocks: Blocks, histograms: Histograms) -> list[Signal]:
         bins = np.minimum(places.astype(np.int64), _BINS - 1)
         parts = places - bins
 
+        # The share of the peers' own requests that are over this block's limit.
         low, high = cumulative[peers, bins[:, None]], cumulative[peers, bins[:, None] + 1]
         over = (total - low - (high - low) * parts[:, None]) / np.maximum(total, 1)
         expected = np.minimum(blocks.median(over), 1 - share)

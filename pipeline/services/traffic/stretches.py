@@ -73,6 +73,7 @@ def find_stretches(timeline: Timeline, signal: Signal) -> tuple[Bools, Floats]:
 
     # One more bad request and one more good keep a route with few from seeming flawless.
     mean = (timeline.total(bad * calm) + 1) / (timeline.total(requests * calm) + 2)
+    # The estimate only says which hours are worse than the route's average.
     average = timeline.total(signal.expected * requests) / np.maximum(timeline.total(requests), 1)
     normal = np.minimum(mean[route] + np.maximum(signal.expected - average[route], 0), 1)
     # The variance of the true share from bucket to bucket, less what sampling explains.
@@ -114,12 +115,10 @@ def _worst(timeline: Timeline, signal: Signal, tolerated: Floats, suspect: Bools
 
 def _search(timeline: Timeline, signal: Signal, tolerated: Floats, dispersion: Floats) -> Bools:
     rows, states = len(tolerated), len(_SEVERITIES)
-    found = np.zeros(rows, np.bool_)
-    _likeliest_path(
-        *(timeline.offsets, len(timeline.offsets) - 1),
-        *(signal.bad, signal.requests, tolerated, dispersion, _SEVERITIES, states),
-        *(np.empty(states), np.empty(states, np.int64), np.empty(rows, np.int64), found),
-    )
+    offsets, found = timeline.offsets, np.zeros(rows, np.bool_)
+    counts = signal.bad, signal.requests, tolerated, dispersion
+    scratch = np.empty(states), np.empty(states, np.int64), np.empty(rows, np.int64)
+    _likeliest_path(offsets, len(offsets) - 1, *counts, _SEVERITIES, states, *scratch, found)
     return found
 
 
