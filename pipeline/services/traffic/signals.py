@@ -66,7 +66,7 @@ class Blocks:
         """For each block, this quantile of the values of its route's filled blocks."""
         places = (np.add.reduceat(filled, self._firsts, dtype=np.int64) - 1).clip(0) * share
         order = np.lexsort((np.where(filled, values, np.inf), self.route))
-        return values.take(order[self._firsts + places.astype(np.int64)][self.route])
+        return np.asarray(values[order[self._firsts + places.astype(np.int64)]][self.route])
 
     def fill(self, values: Floats, filled: Bools) -> Floats:
         return np.where(filled, values, self.quantile(values, filled, 0.5))
@@ -113,7 +113,7 @@ def percentile(cumulative: Floats, share: float) -> Floats:
     bins = (cumulative[:, 1:] >= rank[:, None]).argmax(axis=1)
     low, high = cumulative[each, bins], cumulative[each, bins + 1]
     places: Floats = bins + (rank - low) / np.maximum(high - low, 1)
-    return np.interp(places, range(_BINS + 1), _EDGES_MS)
+    return np.asarray(np.interp(places, range(_BINS + 1), _EDGES_MS))
 
 
 def failures(timeline: Timeline, errors: Floats, requests: Floats) -> Signal:
