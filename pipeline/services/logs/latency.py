@@ -13,6 +13,13 @@ from pipeline.services.logs.names import BARE, LONE, RIVALS, Name
 MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _WRITTEN = {"": np.nan, "h": 3.6e6, "m": 6e4, **MILLISECONDS}
 _TIME = r"^\+?(?P<number>\d*\.?\d+(?:[eE][-+]?\d{1,2})?)(?P<unit>|h|m|s|ms|us|ns)$"
+_SPELLINGS = (
+    (r"^(\d+)(?:[. \pZ](\d{3}))?,(\d+ ?[a-zµμ]*)$", r"\1\2.\3"),
+    (r"^(\d{1,3})[,'\pZ](\d{3}(?:\.\d+)? ?[a-zµμ]*)$", r"\1\2"),
+    ("[µμ]", "u"),
+    (" ([a-z])", r"\1"),
+    (r"([hm])(\d)", r"\1 \2"),
+)
 # No request takes a year. Such a number is a clock time under a latency's name.
 _A_YEAR = 3.2e10
 # A stray line does not decide for a whole file.
@@ -57,13 +64,12 @@ def _read(texts: pa.Array) -> tuple[Floats, Floats]:
 
 def _read_written(texts: pa.Array) -> tuple[Floats, Floats]:
     """Read `12 ms`, `0,25` and `1e-05`, and add up `1m2s`, or retries such as `0.1, 0.2`."""
-    texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), "[µμ]", "u")
-    texts = pc.replace_substring_regex(texts, r"(\d),(\d{3}\.)", r"\1\2")
-    texts = pc.replace_substring_regex(texts, r"^(\d+),(\d+ ?[a-z]*)$", r"\1.\2")
-    texts = pc.replace_substring_regex(texts, r"([hm])(\d)", r"\1 \2")
-    stages = pc.split_pattern_regex(
-        pc.replace_substring_regex(texts, " ([a-z])", r"\1"), "[ ,]+(?:: )?"
-    )
+    texts = pc.utf8_trim_whitespace(texts)
+    # In `1,250` the comma groups thousands, unless other numbers show it to be the decimal mark.
+    is_decimal = pc.any(pc.match_substring_regex(texts, r"^0,\d|\d,(?:\d\d?|\d{4,})\b")).as_py()
+    for pattern, replacement in _SPELLINGS[not is_decimal :]:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    stages = pc.split_pattern_regex(texts, ",? +(?:: )?")
     owners = pc.list_parent_indices(stages).to_numpy()
     times = pc.extract_regex(stages.flatten(), _TIME)
     numbers = pc.struct_field(times, "number").cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,7 +1,7 @@
 """When a route's errors or latency left its own normal."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby
 from typing import Literal, TypedDict
 
@@ -13,6 +13,7 @@ from pipeline.core.arrays.dtypes import Bools, Floats, Int64s
 from pipeline.core.arrays.groups import column, slices
 from pipeline.services.traffic.signals import Blocks, Histograms, failures, percentile, slowness
 from pipeline.services.traffic.stretches import DAY, Timeline, find_stretches, runs
+from pipeline.services.traffic.window import iso
 
 _KEYS = ("application", "template", "method")
 _BATCH_ROWS = 20_000
@@ -110,8 +111,8 @@ class _Findings:
             application=application,
             template=template,
             method=method,
-            start=_iso(self._timeline.seconds[start]),
-            end=_iso(self._end(end)),
+            start=iso(int(self._timeline.seconds[start])),
+            end=iso(self._end(end)),
             kinds=list(kinds),
             requests=int(self._requests[start:end].sum()),
             # The series does not say which requests were both, so none is counted twice.
@@ -159,7 +160,3 @@ def _timeline(series: pa.Table, bucket_seconds: int) -> Timeline:
 
 def _floats(series: pa.Table, name: str) -> Floats:
     return np.asarray(series[name].to_numpy(), np.float64)
-
-
-def _iso(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")

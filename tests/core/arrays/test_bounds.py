@@ -21,6 +21,7 @@ NOT_FED_BY_TEXT = {
     "pipeline.core.arrays.best._best_in_runs",
     "pipeline.search.inversion._scatter",
     "pipeline.search.top_documents._search",
+    "pipeline.services.traffic.stretches._likeliest_path",
 }
 
 

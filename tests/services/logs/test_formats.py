@@ -341,6 +341,14 @@ def test_a_table(tmp_path):
     assert [odd.line for odd in account.samples] == [5]
 
 
+@pytest.mark.parametrize(
+    "cell", ["1250", "1,250", "1 250", "1,250.0", "1.250,0", "1250,0", "1,25 s"]
+)
+def test_a_number_as_a_spreadsheet_writes_it(tmp_path, cell):
+    found, _ = read(tmp_path, f"url;duration_ms\n/a;{cell}\n/b;12\n")
+    assert [request.ms for request in found] == [1250, 12]
+
+
 @pytest.mark.parametrize("option", ["url_column", "latency_column", "time_column"])
 def test_a_table_without_the_named_column_lists_its_own(tmp_path, option):
     with pytest.raises(InputError, match=rf"t\.csv .* when, url.*--{option.replace('_', '-')}"):
