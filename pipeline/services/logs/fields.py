@@ -130,5 +130,5 @@ def split_request_lines(data: Bytes, spans: Int32s, count: int) -> int:
         if is_versioned and data[at - 4] | CASE_BIT == _H and data[at - 1] | CASE_BIT == _P:
             end = at - 5
         start, end = trim(data, start, end)
-        note(spans, count, URL, line, start, end, 1)
+        spans[slot(count, START, URL, line)], spans[slot(count, END, URL, line)] = start, end
     return count

@@ -1,7 +1,7 @@
 """Reading a span of a log file, whatever its format."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
@@ -27,20 +27,19 @@ from pipeline.inputs.streams import (
     whole_lines,
     with_newlines,
 )
-from pipeline.services.logs.formats import TABLES
 from pipeline.services.logs.har import read_har
 from pipeline.services.logs.lines import UNPARSED, WITHOUT_URL, LineParser, Parsed
 from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.recognise import recognise, table_header
-from pipeline.services.logs.rejects import MISFIT, NO_URL, Account
+from pipeline.services.logs.rejects import MISFIT, NO_URL, UNLIKE, Account
 from pipeline.services.logs.tables import TableParser
 
 LONGEST_LINE = 1 << 20
 _FIRST_ROWS = 500
 
 
-def format_of(file: InputFile, reading: LogReading) -> tuple[str | None, bytes]:
-    """And the head that showed it."""
+def _opened(file: InputFile, reading: LogReading) -> tuple[LineParser | str, bytes]:
+    """What `recognise` gives, and the head that showed it."""
     if reading.format == "parquet" or file.extension in ("parquet", "pq"):
         return "parquet", b""
     head = read_head(file, reading.encoding)
@@ -49,11 +48,10 @@ def format_of(file: InputFile, reading: LogReading) -> tuple[str | None, bytes]:
 
 
 def way_to_cut(file: InputFile, reading: LogReading) -> CutAt:
-    """None where the meaning of a line depends on others."""
-    chosen, head = format_of(file, reading)
-    if chosen in (*TABLES, "w3c"):
-        return "rows" if chosen == "parquet" else None
-    return None if LineParser(replace(reading, format=chosen), head).has_sequels else "lines"
+    found, _ = _opened(file, reading)
+    if isinstance(found, str):
+        return "rows" if found == "parquet" else None
+    return "lines" if found.reads_lines_apart else None
 
 
 @dataclass
@@ -75,20 +73,18 @@ class LogReader:
         return (self._bytes.position - self.span.start) / max(size, 1)
 
     def __iter__(self) -> Iterator[pa.Table]:
-        chosen, head = format_of(self.span.file, self.reading)
-        is_table = chosen in TABLES
-        for parsed in self._rows(chosen, head) if is_table else self._lines(chosen, head):
-            if chosen and is_table:
-                parsed.formats[chosen] += len(parsed.requests[0])
+        found, head = _opened(self.span.file, self.reading)
+        for parsed in self._rows(found, head) if isinstance(found, str) else self._lines(found):
+            if isinstance(found, str):
+                parsed.formats[found] += len(parsed.requests[0])
             self.account.add(parsed)
             yield from parsed.requests
 
     def _chunks(self) -> Iterator[bytes]:
         return as_utf8(self._bytes, self.reading.encoding, at_start=self.span.start == 0)
 
-    def _lines(self, chosen: str | None, head: bytes) -> Iterator[Parsed]:
-        whole = head[: head.rfind(b"\n") + 1] or head
-        account, parser = self.account, LineParser(replace(self.reading, format=chosen), whole)
+    def _lines(self, parser: LineParser) -> Iterator[Parsed]:
+        account, misfit = self.account, UNLIKE if self.reading.format else MISFIT
         first = next(chunks := self._chunks())
         blocks = whole_lines(with_newlines(chain([first], chunks), first), LONGEST_LINE)
         for block in chain(blocks, [b""]):
@@ -99,13 +95,13 @@ class LogReader:
             if len(odd := np.flatnonzero(parsed.fates >= WITHOUT_URL)[: account.room]):
                 offsets = line_offsets(block)
                 for line in odd.tolist():
-                    reason = MISFIT if parsed.fates[line] == UNPARSED else NO_URL
+                    reason = misfit if parsed.fates[line] == UNPARSED else NO_URL
                     text = block[offsets[line] : offsets[line + 1]].decode(errors="replace")
                     account.sample(account.lines + line + 1, reason, text)
             account.lines += len(parsed.fates)
             yield parsed
 
-    def _rows(self, chosen: str | None, head: bytes) -> Iterator[Parsed]:
+    def _rows(self, chosen: str, head: bytes) -> Iterator[Parsed]:
         file, account = self.span.file, self.account
         if chosen == "har":
             table = read_har(file.path, self._chunks())

@@ -7,7 +7,7 @@ those in `notation.KINDS` have a shape to keep to. Any other is one word that we
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from pipeline.services.logs.names import HOST, INNER, LATENCY, TIME, Name, named
+from pipeline.services.logs.names import HOST, INNER, LATENCY, OTHER, TIME, Name, named
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,18 @@ WRAPPERS = (
     Line("syslog", "$time_iso8601 $_ $_: $inner"),
     Line("heroku", "$time_iso8601 $_: $inner"),
     Line("kubectl", "$time_iso8601 $inner"),
+    Line("rsyslog", "message repeated $repeats times: [ $inner]", own=named(OTHER, "repeats")),
     Line("caddy", "$time\t$_\thttp.log.access$_\t$_\t$inner", is_utc=True),
 )
 
-_REQUEST = '[$time] "$request" $status'
+_REQUEST = '[$stamp] "$request" $status'
 _COMBINED = f'$_ - $remote_user {_REQUEST} $_ "$_" "$_"'
 _BALANCED = '$time_iso8601 $_ $_ $_ $duration_s $duration_s $duration_s $status $_ $_ $_ "$request"'
-_ENVOY = '$_ $_ $duration_ms $_ "$_" "$_" "$_" "$authority" "$_"$text'
+_ENVOY = '$_ $_ $duration_ms $_ "$_" "$text" "$_" "$authority" "$_"$text'
 _S3 = '$_ $vhost [$time] $_ $_ $_ $dotted $_ "$request" $status $_ $_ $_ $duration_ms $_ "$_" "$_"'
 _HAPROXY_TIMERS = '$number $number "$_" "$_" "$_" $_ $_ $_ $_'
 _PROXY_MANAGER = '$status - $method $_ $vhost "$uri" [Client $text'
-_STARTED = '$method "$uri" for $_ at $time_spaced'
+_STARTED = '$method "$uri" for $_ at $stamp'
 _COMPLETED = "$status$text in ${duration_ms}ms$text"
 _MS, _SECONDS = (named(LATENCY, "duration time-taken", unit) for unit in ("ms", "s"))
 _SPECIFIED = named(LATENCY, "time-taken", "s?")
@@ -82,7 +83,7 @@ _LEVELS = "trace|debug|info|notice|warn|warning|error|alert|critical|fatal|dbg|i
 PLAIN = Keys("json", "json")
 
 FORMATS = (
-    Line("ingress-nginx combined", f"{_COMBINED} $number $request_time [$_] $text"),
+    Line("ingress-nginx combined", f"{_COMBINED} $number $duration_s [$_] $text"),
     Line("flask combined", '$_ - - [$date $time_of_day] "$request" $status -', is_chatty=True),
     Line("haproxy combined", f"{_COMBINED} {_HAPROXY_TIMERS} $duration_ms $text"),
     Line("combined tomcat traefik apigateway express", f"$_ - $remote_user {_REQUEST}$extras"),
@@ -114,7 +115,7 @@ FORMATS = (
     Keys(
         "caddy json",
         "json",
-        "request.uri logger|request.remote_ip|request.remote_addr|request.proto",
+        "request.uri request.remote_ip|request.remote_addr|request.proto",
         own=_SECONDS,
         other_loggers=r"^http\.(log\.error|handlers)",
     ),
@@ -127,7 +128,7 @@ FORMATS = (
     ),
     Keys("cloudfront json", "json", _CLOUDFRONT, own=_SECONDS, is_utc=True, escapes="percent"),
     Keys("iis json", "json", _IIS, own=_MS, is_utc=True),
-    Keys("tomcat", "json", "Tomcat", own=_SECONDS, is_utc=True),
+    Keys("tomcat json", "json", "Tomcat", own=_SECONDS, is_utc=True),
     W3C,
     Keys("lograge rails json", "json", _LOGRAGE, own=_MS, is_chatty=True),
     Keys(
@@ -167,8 +168,8 @@ FORMATS = (
     Message("json", r'^\{.*"(?:log\.)?(?i:level|severity|lvl|levelname)" ?:'),
     Message("levels", rf"(?i)^{_BEFORE_LEVEL}(?:{_LEVELS})\b"),
     Keys("json", "json after text"),
-    Line("combined", '$text[$time_local] "$request" $status$extras'),
-    Line("combined", '$text[$time]$_"$request" $status$extras', skips_fields=True),
+    Line("combined", '$text[$time_local] "$request" $status $size_and_extras'),
+    Line("combined", '$text[$stamp]$_"$request" $status $size_and_extras', skips_fields=True),
 )  # fmt: skip
 
 # Any word would fit, so these are only for a file that mostly has nothing else.

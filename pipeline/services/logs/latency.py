@@ -1,6 +1,6 @@
 """Response times as logged, in milliseconds. A unit is never guessed."""
 
-from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from pipeline.core.arrays.dtypes import Bools, Floats
 from pipeline.core.arrays.strings import flags
-from pipeline.services.logs.names import BARE, LONE, RIVALS, Name
+from pipeline.services.logs import notes
+from pipeline.services.logs.names import BARE, RIVALS, UNLABELLED, Name
 
 MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _WRITTEN = {"": np.nan, "h": 3.6e6, "m": 6e4, **MILLISECONDS}
@@ -25,30 +26,47 @@ _A_YEAR = 3.2e10
 # A stray line does not decide for a whole file.
 _STRAY_SHARE = 0.05
 
-# What a source's first lines show that some names mean in it.
-Habits = dict[Name, Name]
+
+class Habits(NamedTuple):
+    """What a source's first lines show."""
+
+    has_rivals: bool = False  # so a line with one number only lacks the others
+    writes_fractions: bool = False  # so a whole number of seconds is one too
+
+    @classmethod
+    def of(cls, texts: dict[Name, pa.Array]) -> "Habits":
+        rivals, total = len(texts.get(RIVALS, ())), sum(map(len, texts.values()))
+        customary = [own for name, own in texts.items() if name.unit == "s?"]
+        fractions = sum(_has_fraction(own).sum() for own in customary)
+        others = sum(((_read(own)[0] > 0) & ~_has_fraction(own)).sum() for own in customary)
+        return cls(rivals > _STRAY_SHARE * total, bool(fractions > others))
 
 
-def habits_of(texts: dict[Name, pa.Array]) -> Habits:
-    """From the latencies in a file's first lines, by their names."""
-    habits, counts = Habits(), Counter({name: len(own) for name, own in texts.items()})
-    if counts[RIVALS] > _STRAY_SHARE * counts.total():  # so the other lines only lack some numbers
-        habits |= {LONE: RIVALS, BARE: RIVALS}
-    for name, own in texts.items():
-        if name.unit == "s?" and name != LONE:  # Those who log seconds log fractions of them.
-            has_fractions = pc.any(pc.match_substring_regex(own, r"[.,a-z]")).as_py()
-            if not has_fractions and (_read(own)[0] > 0).any():
-                habits[name] = name._replace(unit="")
-    return habits
-
-
-def read_latencies(texts: pa.Array, name: Name, given: str | None) -> tuple[Floats, Bools]:
-    """Each text's latency or NaN, and whether it has a number that was left unread."""
+def read_latencies(
+    texts: pa.Array, name: Name, given: str | None, habits: Habits
+) -> tuple[Floats, dict[str, Bools]]:
+    """Each text's latency or NaN, and the texts that each note is about."""
     numbers, written = _read(texts)
-    unit = name.unit if name.unit in MILLISECONDS else given or name.unit.rstrip("?")
-    found = np.where(np.isnan(written), numbers * MILLISECONDS.get(unit, np.nan), written)
-    found[:] = np.nan if name == RIVALS else found
-    return np.where(found > _A_YEAR, np.nan, found), np.isnan(found) & ~np.isnan(numbers)
+    is_open = np.isnan(written) & ~np.isnan(numbers)
+    if name == RIVALS or (habits.has_rivals and name in UNLABELLED):
+        return numbers * np.nan, {notes.RIVALS: ~np.isnan(numbers)}
+    scales = np.full(len(texts), MILLISECONDS.get(name.unit.rstrip("?"), np.nan))
+    if name.unit == "s?" and not habits.writes_fractions:
+        scales[(numbers > 0) & ~_has_fraction(texts)] = np.nan
+    noted = {}
+    if given and name.unit not in MILLISECONDS:
+        is_seconds = (name.unit == "s?") & _has_fraction(texts)
+        if given == "ms":
+            noted[notes.OVERRIDDEN] = is_seconds & is_open
+        # Nobody logs microseconds with three decimals, so that unit is meant for another log.
+        scales[~is_seconds | (given in ("s", "ms"))] = MILLISECONDS[given]
+    found = np.where(is_open, numbers * scales, written)
+    noted[notes.BARE if name == BARE else notes.NO_UNIT] = is_open & np.isnan(scales)
+    return np.where(found > _A_YEAR, np.nan, found), noted
+
+
+def _has_fraction(texts: pa.Array) -> Bools:
+    return flags(pc.or_(pc.match_substring(texts, "."), pc.match_substring_regex(texts, ",|e-")))
 
 
 def _read(texts: pa.Array) -> tuple[Floats, Floats]:

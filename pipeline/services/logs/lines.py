@@ -1,6 +1,5 @@
 """Reading blocks of whole lines: wrappers come off, and each line finds its format."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,24 +26,25 @@ from pipeline.services.logs.formats import (
     Line,
     Message,
 )
-from pipeline.services.logs.names import INNER, STATUS
+from pipeline.services.logs.names import INNER, OTHER, STATUS
 from pipeline.services.logs.reading import LogReading
-from pipeline.services.logs.records import Records, habits_in, read_requests
+from pipeline.services.logs.records import Records, habits_in, read_requests, whole_numbers
 from pipeline.services.logs.scans import Scan, compiled, keys_of
 from pipeline.services.logs.times import Times
+from pipeline.services.traffic.outcomes import METHODS
 
 # What became of a line. Blank lines and comments are skipped.
 SKIPPED, REQUEST, MESSAGE, WITHOUT_URL, UNPARSED = FATES = range(5)
 FIELDS_DIRECTIVE = re.compile(rb"#\s*fields:\s*(.*)", re.IGNORECASE)
 
 _COLOUR = re.compile(rb"(?:\x1b|\\u001[bB]|#033)\[[0-9;]*m")
-_VERBS = "(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)"
-_LIKE_A_REQUEST = rf'\b{_VERBS}(?:\\?"|\s+\\?"?(?:/|https?:))|[=:]{_VERBS}\b'
-_MAY_BE_A_REQUEST = rf"\b{_VERBS}\b.*/|/.*\b{_VERBS}\b"
+_VERBS = f"(?:{'|'.join(METHODS[2:])})"
+_LIKE_A_REQUEST = rf'\b{_VERBS}(?:\\?"|\s+\\?"?(?:/|https?:))|[=:]{_VERBS}\b|(?i:"{_VERBS}\\?".*/)'
+_MAY_BE_A_REQUEST = rf"{_LIKE_A_REQUEST}|\b{_VERBS}\b.*/|/.*\b{_VERBS}\b"
 _MOST_WRAPPERS = 4
 _SOFTWARE = re.compile(rb"#Software: *(.*)")
 # journald writes a message that has colours as a list of its bytes.
-_BYTE_LIST = re.compile(rb'(?<="MESSAGE":)\[(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\b,?)+\]')
+_BYTE_LIST = re.compile(rb'(?<="MESSAGE":)\[((?:(?:1?\d?\d|2[0-4]\d|25[0-5])\b,?)+)\]')
 
 
 @dataclass
@@ -60,6 +60,7 @@ class _Lines:
     data: Bytes
     bounds: Int32s
     numbers: Int64s  # in the block
+    weights: Int64s  # how many lines each stands for
     wrappers: tuple[Format, ...] = ()
     wrapped_at: Times | None = None
 
@@ -68,7 +69,8 @@ class _Lines:
             return self
         at = self.wrapped_at
         times = at and Times(at.seconds[chosen], at.lack_zone[chosen])
-        return _Lines(self.data, self.bounds[chosen], self.numbers[chosen], self.wrappers, times)
+        own = self.bounds[chosen], self.numbers[chosen], self.weights[chosen]
+        return _Lines(self.data, *own, self.wrappers, times)
 
     def match(self, regex: str) -> Bools:
         places = (interner := Interner()).add_spans(self.data, *self.bounds.T.copy())
@@ -79,7 +81,7 @@ class _Lines:
 class _Found:
     row: Format
     lines: _Lines
-    records: Records | None = None  # unless they are messages
+    records: Records | None = None  # unless they are messages, or a wrapper
 
 
 class LineParser:
@@ -96,25 +98,33 @@ class LineParser:
         self._software = re.findall(r"\w+", b" ".join(_SOFTWARE.findall(head)).decode("latin-1"))
         self._held: list[bytes] = []
         first = list(self._scan(*_lines_of(_without_colours(head))))
-        used = {row for found in first for row in (found.row, *found.lines.wrappers)}
-        self._is_chatty = any(
-            row.is_chatty or row in WRAPPERS or isinstance(row, Message) for row in used
-        )
+        # A wrapper is only worth trying first if something was found in it.
+        used = {r for f in first if f.row not in WRAPPERS for r in (f.row, *f.lines.wrappers)}
+        self._is_chatty = any(map(_is_chatty, used))
         repeats = [Message("", row.other_lines, True) for row in used if row.other_lines]
         last = max((at for at, row in enumerate(self._rows) if row in used), default=0)
         # A row after the messages would take them too.
         used.update(row for row in self._rows[:last] if isinstance(row, Message))
         self._likely, self._columns = [*repeats, *(row for row in self._rows if row in used)], ()
-        self.has_sequels = any(isinstance(row, Line) and row.sequel for row in used)
+        has_sequels = any(isinstance(row, Line) and row.sequel for row in used)
+        self.reads_lines_apart = not has_sequels and self._rows != [W3C]
         self._habits = habits_in(found.records for found in first if found.records)
-        self.fitting = sum(len(found.lines.numbers) for found in first if found.records)
+        self._fitting = [found.lines.numbers for found in first if found.records]
+
+    def fitting(self, count: int) -> int:
+        """How many of the head's first lines are in some format."""
+        return sum(int((numbers < count).sum()) for numbers in self._fitting)
 
     def parse(self, block: bytes) -> Parsed:
+        if not (block or self._held):
+            return Parsed(np.zeros(0, np.uint8))
         held, self._held = len(self._held), [*self._held, _without_colours(block)]
         lines, fates = _lines_of(b"".join(self._held))
         parsed, waiting = Parsed(fates), [lines.numbers[:0]]
+        is_output = np.full(len(fates), self._is_chatty)  # of a program, which prints anything
         for found in self._scan(lines, fates):
             numbers, records = found.lines.numbers, found.records
+            is_output[numbers if found.row in WRAPPERS else slice(None)] |= _is_chatty(found.row)
             if records is None:
                 continue
             is_request = ~records.are_messages()
@@ -125,12 +135,14 @@ class LineParser:
                 waits = ~records.has(STATUS) & (numbers >= held)  # for one more block
                 waiting.append(numbers[waits])
                 fates[numbers[waits]], is_request = REQUEST, is_request & ~waits
-            read = read_requests(records, is_request.astype(np.int64), self._reading, self._habits)
+            read = read_requests(
+                records, is_request * found.lines.weights, self._reading, self._habits
+            )
             fates[numbers[read.kept]] = REQUEST
             parsed.requests.append(read.table)
             parsed.formats[found.row.names.split()[0]] += len(read.table)
             parsed.notes += read.notes
-        if self._is_chatty and len((odd := lines.where(fates == UNPARSED)).numbers):
+        if len((odd := lines.where((fates == UNPARSED) & is_output)).numbers):
             fates[odd.numbers[~odd.match(_MAY_BE_A_REQUEST)]] = MESSAGE
         bounds = lines.bounds[np.sort(np.concatenate(waiting))]
         self._held = [lines.data[start:end].tobytes() + b"\n" for start, end in bounds]
@@ -150,14 +162,16 @@ class LineParser:
             if found := FIELDS_DIRECTIVE.match(lines.data[slice(*lines.bounds[number])].tobytes()):
                 columns = tuple(found[1].decode(errors="replace").split())
                 if columns != self._columns:
-                    runs.append((self._columns, start, number))
+                    runs.append((self._columns, start, int(number)))
                     self._columns, start = columns, int(number)
         for columns, first, end in [*runs, (self._columns, start, len(fates))]:
             if columns:
                 row = replace(keys_of([*columns, *self._software], W3C), names="w3c")
-                own = _Lines(lines.data, lines.bounds[first:end], lines.numbers[first:end])
+                own = lines.where(
+                    (first <= lines.numbers) & (lines.numbers < end) & (fates == UNPARSED)
+                )
                 scan = compiled(row, self._reading, columns)
-                yield from self._apply(scan, [], own.where(fates[first:end] == UNPARSED), fates)
+                yield from self._apply(scan, [], own, fates)
 
     def _try(self, rows: Sequence[Format], lines: _Lines, fates: Bytes) -> Iterator[_Found]:
         for row in rows:
@@ -187,8 +201,17 @@ class LineParser:
             return
         bounds, wrappers = spans[:RANK, INNER].T.copy(), (*lines.wrappers, scan.row)
         fates[lines.numbers[bounds[:, 0] == bounds[:, 1]]] = SKIPPED
-        inner = _Lines(records.data, bounds, lines.numbers, wrappers, records.times(None))
+        weights = lines.weights
+        if records.has(OTHER).any():
+            repeats, repeats_of = records.field(OTHER)
+            weights = weights * whole_numbers(repeats)[repeats_of]
+        inner = _Lines(records.data, bounds, lines.numbers, weights, wrappers, records.times(None))
+        yield _Found(scan.row, lines)
         yield from self._try(rows, inner, fates)
+
+
+def _is_chatty(row: Format) -> bool:
+    return row.is_chatty or row in WRAPPERS or isinstance(row, Message)
 
 
 def _rows_for(chosen: str | None) -> list[Format]:
@@ -207,15 +230,18 @@ def _rows_for(chosen: str | None) -> list[Format]:
 
 
 def _without_colours(block: bytes) -> bytes:
-    if block.startswith(b"{") and b'"MESSAGE":[' in block:
-        block = _BYTE_LIST.sub(
-            lambda found: encode(bytes(json.loads(found[0])).decode(errors="replace")), block
-        )
+    if b"{" in block[:256] and b'"MESSAGE":[' in block:
+        block = _BYTE_LIST.sub(_as_string, block)
     has_any = any(mark[:1] in block and mark in block for mark in (b"\x1b", b"\\u001", b"#033"))
     return _COLOUR.sub(b"", block) if has_any else block
+
+
+def _as_string(listed: re.Match[bytes]) -> bytes:
+    return encode(bytes(map(int, listed[1].rstrip(b",").split(b","))).decode(errors="replace"))
 
 
 def _lines_of(block: bytes) -> tuple[_Lines, Bytes]:
     bounds = line_bounds(data := padded(block))
     is_record = (bounds[:, 0] < bounds[:, 1]) & (data[bounds[:, 0]] != ord("#"))
-    return _Lines(data, bounds, np.arange(len(bounds))), is_record * np.uint8(UNPARSED)
+    numbers, weights = np.arange(len(bounds)), np.ones(len(bounds), np.int64)
+    return _Lines(data, bounds, numbers, weights), is_record * np.uint8(UNPARSED)

@@ -36,6 +36,8 @@ UNLABELLED = LONE, BARE, RIVALS = (
 )
 # Fluentd, LTSV and many tables call the client `host`, as the common format does.
 VAGUE_HOSTS = named(HOST, "host server_name domain")
+# A program's other records have these too, for a file or for a page that it fetches.
+VAGUE_URLS = named(URL, "url path page endpoint")
 
 # Where a record has several names for one role, the first here wins. A dot is a nested key.
 NAMES = (
@@ -53,7 +55,8 @@ NAMES = (
     *VAGUE_HOSTS,
     *named(STATUS, "DownstreamStatus response_code status_code response_status sc-status"),
     *named(STATUS, "http_status httpRequest.status http.response.status_code http.status_code"),
-    *named(STATUS, "res.statusCode response.status EdgeResponseStatus status code"),
+    *named(STATUS, "res.statusCode response.status EdgeResponseStatus"),
+    *named(STATUS, "http_status_code http_code status code"),
     *named(LATENCY, "duration_ms latency_ms response_time_ms request_time_ms time_taken_ms", "ms"),
     *named(LATENCY, "time_ms elapsed_ms duration(ms) latency(ms) response_time(ms)", "ms"),
     *named(LATENCY, "duration_us latency_us response_time_us request_time_us", "us"),
@@ -66,7 +69,7 @@ NAMES = (
     *named(LATENCY, "latency_human duration latency httpRequest.latency response_time"),
     *named(LATENCY, "time_taken elapsed"),
     *named(LATENCY, "upstream_response_time urt", "s?"),
-    *named(LOGGER, "logger level severity"),
+    *named(LOGGER, "logger level severity msg message"),
     *named(TIME, "time_iso8601 time_local start_time StartUTC EdgeStartTimestamp msec"),
     *named(TIME, "@timestamp timestamp ts datetime time __REALTIME_TIMESTAMP"),
     *named(DATE, "date"),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pipeline.services.logs.formats import Line
 from pipeline.services.logs.names import (
+    HOST,
     INNER,
     LATENCY,
     NAMES,
@@ -19,21 +20,24 @@ from pipeline.services.logs.names import (
     fold,
     named,
 )
-from pipeline.services.logs.scan_line import CODE, NOTHING, QUOTED, TEXT, WORD, Step
+from pipeline.services.logs.scan_line import ANY, CODE, NOTHING, QUOTED, TEXT, WORD, Step
 
 # A variable, and the text that follows it. The first has no name.
 Piece = tuple[str, str]
 
 
 class Kind(NamedTuple):
+    """The shape of a variable's values, as in a `Step`."""
+
     extent: int = WORD
-    first: str = "\0\xff"  # the range of its first byte
     has: str = ""
+    first: str = ANY
+    last: str = ANY
     means: str = ""  # the name that it stands for
     words: int = 1
 
 
-_NUMBER = Kind(first='"9')
+_NUMBER = Kind(first='"9', last='"9')
 KINDS = {
     "number": Kind(first="09"),
     "capital": Kind(first="AZ"),
@@ -46,7 +50,8 @@ KINDS = {
     "time_iso8601": Kind(first="12", has="T"),
     "time_of_day": Kind(first="09", has=":", means="time"),
     "time_local": Kind(first="+9", words=2),
-    "time_spaced": Kind(TEXT, means="time"),
+    "stamp": Kind(TEXT, first="09", means="time"),
+    "size_and_extras": Kind(TEXT, first="-9", means="extras"),
     **dict.fromkeys(("text", "inner", "extras", "key", "remote_user", "request"), Kind(TEXT)),
 }
 _MAY_HAVE_SPACES = re.compile(
@@ -55,29 +60,33 @@ _MAY_HAVE_SPACES = re.compile(
 _OWN = (*named(INNER, "inner extras key"), *named(LATENCY, "apache_d", "us?"))
 
 _NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
-_APACHE = re.compile(r"%[<>!\d,]*(?:\{([^}]*)\})?[<>]?(\^..|[a-zA-Z%])")
+_APACHE = re.compile(r"%[<>!\d,]*?(?:\{([^}]*)\})?(>s|\^..|[a-zA-Z%])")
 _APACHE_VARIABLES = {
-    **{"r": "request", "U": "uri", "q": "args", "m": "request_method", "s": "status"},
+    **{"r": "request", "U": "uri", "q": "args", "m": "request_method", "s": "code"},
     **{"v": "server_name", "V": "host", "{host}i": "http_host", "h": "remote_addr"},
     **{"a": "remote_addr", "u": "remote_user", "D": "apache_d", "T": "duration_s"},
+    ">s": "status",
     **{f"{{{unit}}}T": f"duration_{unit}" for unit in ("s", "ms", "us")},
 }
 _QUOTED = r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 _DIRECTIVE = re.compile(
-    rf"(?:log_format\s+\S+(?:\s+escape=\w+)?\s+|(?i:LogFormat)\s+|(?='|\".*\\\"))((?:{_QUOTED}\s*)+)[\w-]*;?",
-    re.DOTALL,
+    r"""(?:(?:log_format\s+)?\w+(?:\s+escape=\w+)?\s+(?='|"\$)|log_format\s[^'"]*"""
+    r"""|(?i:LogFormat|CustomLog\s+\S+)\s+|(?='|".*\\"))"""
+    rf"((?:{_QUOTED}\s*(?:#.*\n\s*)*)+)[\w=!-]*\s*;?\s*(?:#.*)?"
 )
-_UNIT = re.compile(r" ?(ms|us|µs|ns|s)\b")
+_UNIT = re.compile(r"( ?)(ms|us|µs|ns|s)(?![\w=:])")
 _DAY_AND_MONTH = re.compile(r"%([dem])\W%([dem])\W%[yY]|%D")
 
 
 def users_line(text: str) -> Line:
     """Raises a ValueError that says what to give instead."""
     escapes = "escape=json" in text
-    if directive := _DIRECTIVE.fullmatch(text := text.strip()):
-        text = "".join(part[1:-1] for part in re.findall(_QUOTED, directive[1], re.DOTALL))
+    if directive := _DIRECTIVE.fullmatch(text := text.strip().replace("\\\n", "")):
+        text = "".join(part[1:-1] for part in re.findall(rf"({_QUOTED})|#.*", directive[1]))
     text = re.sub(r"""\\(["'])""", r"\1", text).replace("\\t", "\t").replace("&quot;", '"')
-    line = Line("custom", text.strip(), escapes="json" if escapes or text[:1] == "{" else "")
+    is_json = escapes or text[:1] == "{"
+    hosts = named(HOST, "host http_host server_name")
+    line = Line("custom", text.strip(), own=hosts, escapes="json" if is_json else "")
     names = names_of(line)
     if URL not in {step.role for step in steps_of(pieces_of(line.layout), names) if step.rank}:
         raise ValueError("a format string that has the request: $request, $request_uri, %r or %U")
@@ -119,38 +128,40 @@ def steps_of(pieces: Sequence[Piece], names: Sequence[Name]) -> list[Step]:
     ranks = choose(meanings, names)
     steps = [Step(NOTHING, pieces[0][1])]
     for at, (variable, text) in enumerate(pieces[1:], 1):
-        # A variable that is repeated is one field, such as the stages of a latency.
-        is_more = meanings[at] == meanings[at - 1] and steps[-1].rank > 0
+        # The words of a time are one field, and so are the stages of a latency.
+        is_repeated = meanings[at] == meanings[at - 1] and steps[-1].rank > 0
+        is_more = is_repeated and (steps[-1].role == TIME or variable == "duration_s")
         rank = steps[-1].rank if is_more else ranks.get(at, 0)
         role = names[rank - 1].role if rank else OTHER
-        kind = KINDS.get(variable) or (_NUMBER if role == LATENCY else Kind())
+        kind = KINDS.get(variable) or (_NUMBER if rank and names[rank - 1].unit else Kind())
         stop = text[:1] or ("/" if at + 1 < len(pieces) else "")
         if role == STATUS and stop != '"':
             extent = CODE
-        elif stop == '"':
+        elif stop == '"' and variable != "text":
             extent, kind = QUOTED, Kind()
         elif _MAY_HAVE_SPACES.match(variable) or (stop or pieces[at - 1][1][-1:]) in [*"]}|\t,;)'"]:
             extent = TEXT
         else:
             extent = kind.extent
-        steps.append(Step(extent, text, stop, role, rank, is_more, kind.first, kind.has))
+        steps.append(Step(extent, text, stop, role, rank, is_more, *kind[1:4]))
     return steps
 
 
 def _spelt_out(pieces: Sequence[Piece], names: Sequence[Name]) -> list[Piece]:
     """With a piece for each word of a time, and one for variables that nothing sets apart."""
     roles = {name.spelling: name.role for name in reversed(names)}
+    units = {name.spelling: name.unit for name in reversed(names)}
     spelt = [pieces[0]]
     for variable, text in pieces[1:]:
         role, (before, between) = roles.get(fold(variable)), spelt[-1]
-        if role == LATENCY and (unit := _UNIT.match(text)):
-            variable = f"duration_{unit[1].replace('µ', 'u')}"
+        if role == LATENCY and (written := _UNIT.match(text)):
+            # `${request_time}ms` is a common slip, as nginx writes seconds whatever follows.
+            unit, own = written[2].replace("µ", "u"), units[fold(variable)].rstrip("?")
+            variable = f"duration_{unit}" if written[1] or own in ("", unit) else "latency"
         earlier = roles.get(fold(before))
         if between or not before or earlier == STATUS or (role == URL and earlier != URL):
-            spelt += [
-                *[(variable, " ")] * (KINDS.get(variable, Kind()).words - 1),
-                (variable, text),
-            ]
+            spelt += [(variable, " ")] * (KINDS.get(variable, Kind()).words - 1)
+            spelt.append((variable, text))
         elif role in (None, QUERY) or role == earlier == TIME:
             spelt[-1] = before, text
         else:

@@ -1,7 +1,7 @@
 """From the fields of any format to one table of requests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from pipeline.core.arrays.strings import flags
 from pipeline.services.logs import notes, urls
 from pipeline.services.logs.fields import RANK
 from pipeline.services.logs.formats import Format, Line
-from pipeline.services.logs.latency import Habits, habits_of, read_latencies
+from pipeline.services.logs.latency import Habits, read_latencies
 from pipeline.services.logs.names import (
     CLIENT,
     DATE,
@@ -28,6 +28,7 @@ from pipeline.services.logs.names import (
     TIME,
     URL,
     VAGUE_HOSTS,
+    VAGUE_URLS,
     Name,
 )
 from pipeline.services.logs.reading import LogReading
@@ -82,9 +83,17 @@ class Records:
         own = own._replace(lack_zone=own.lack_zone & (not self.format.is_utc))
         return own.otherwise(self.wrapped_at) if self.wrapped_at else own
 
+    def is_named(self, role: int, names: Container[Name]) -> Bools:
+        by_rank = np.array([False, *(name in names for name in self.names)])
+        return np.asarray(by_rank[self.spans[RANK, role]])
+
     def are_messages(self) -> Bools:
-        """A program's other log records may have a `path` or a `url` too."""
-        found: Bools = self.has(LOGGER) & ~self.has(METHOD) & ~self.has(STATUS)
+        """Those of a logger that repeats requests, and those with only a path to show."""
+        if not (found := self.has(LOGGER)).any():
+            return found
+        statuses, status_of = self.field(STATUS)
+        found &= self.is_named(URL, VAGUE_URLS) & ~self.has(METHOD)
+        found &= outcomes.status_codes(statuses)[status_of] == outcomes.NO_STATUS
         if self.format.other_loggers:
             loggers, logger_of = self.field(LOGGER)
             found |= flags(pc.match_substring_regex(loggers, self.format.other_loggers))[logger_of]
@@ -105,7 +114,7 @@ def habits_in(first: Iterable[Records]) -> Habits:
         for name, rows in records.by_name(LATENCY):
             values, places = records.field(LATENCY, rows)
             texts[name].append(values.take(places[rows]))
-    return habits_of({name: pa.concat_arrays(own) for name, own in texts.items()})
+    return Habits.of({name: pa.concat_arrays(own) for name, own in texts.items()})
 
 
 def read_requests(
@@ -119,21 +128,32 @@ def read_requests(
     kept = (weights > 0) & flags(urls.is_url(paths))[target_of]
 
     (methods, method_of), (statuses, status_of) = records.field(METHOD), records.field(STATUS)
-    if isinstance(records.format, Line):  # whose status is always there, if there was one
+    line = records.format if isinstance(records.format, Line) else None
+    if line:  # whose status is always there, if there was one
         statuses = pc.if_else(pc.equal(statuses, "-"), "0", statuses)
     outcome = outcomes.method_codes(methods)[method_of] | outcomes.status_codes(statuses)[status_of]
-    times = records.times(reading.date_order)
-    is_unread = (times.seconds == NO_TIME) & records.has(TIME)
-    noted = Counter({notes.UNREAD_TIME: int((is_unread & kept).sum())})
-    noted[notes.NO_ZONE] = 0 if reading.time_zone else int((times.lack_zone & kept).sum())
-    if isinstance(records.format, Line) and records.format.skips_fields:
-        noted[notes.SKIPPED_FIELDS] = int((kept & ~records.has(LATENCY)).sum())
+    times, noted = records.times(reading.date_order), Counter[str]()
+
+    def note(text: str, rows: Bools) -> None:
+        noted[text] += int(np.count_nonzero(rows & kept))
+
+    note(notes.UNREAD_TIME, (times.seconds == NO_TIME) & records.has(TIME))
+    note(notes.NO_ZONE, times.lack_zone & (not reading.time_zone))
+    for text, role, applies in (
+        (notes.SKIPPED_FIELDS, LATENCY, line and line.skips_fields),
+        (notes.NO_SEQUEL, STATUS, line and line.sequel),
+        (notes.NOT_FOUND, LATENCY, reading.latency_column),
+        (notes.NOT_FOUND, TIME, reading.time_column),
+    ):
+        if applies:
+            note(text, ~records.has(role))
     for name, rows in records.by_name(LATENCY):
-        texts, text_of = records.field(LATENCY, rows := rows & kept)
-        name = habits.get(name, name)
-        milliseconds, is_unread = read_latencies(texts, name, reading.latency_unit)
+        texts, text_of = records.field(LATENCY, rows)
+        milliseconds, doubts = read_latencies(texts, name, reading.latency_unit, habits)
         outcome |= outcomes.latency_codes(milliseconds)[text_of]
-        noted[notes.about_latency(name)] += int(is_unread[text_of].sum()) if is_unread.any() else 0
+        for text, chosen in doubts.items():
+            if chosen.any():
+                note(text, chosen[text_of])
     applications, application_of = _applications(records, named_hosts, target_of)
     taken = slice(None) if kept.all() else kept
     table = pa.table(
@@ -171,8 +191,16 @@ def _applications(
     in_url, in_url_of = intern(named_hosts.fill_null(""))
     hosts = urls.normalise_hosts(pa.concat_arrays([pa.array([""]), in_url, in_field]))
     from_url, from_field = in_url_of[target_of] + 1, in_field_of + 1 + len(in_url)
-    vague = np.array([False, *(name in VAGUE_HOSTS for name in records.names)])
-    is_vague = vague[records.spans[RANK, HOST]] & ~records.has(CLIENT)
+    vague = set(VAGUE_HOSTS) - set(records.format.own)
+    is_vague = records.is_named(HOST, vague) & ~records.has(CLIENT)
     from_field[is_vague & flags(urls.is_address(hosts))[from_field]] = 0
     chosen = np.where(flags(hosts.is_valid())[from_url], from_url, from_field)
     return hosts.fill_null(urls.DEFAULT_APPLICATION), chosen.astype(np.int32)
+
+
+def whole_numbers(column: pa.Array) -> Int64s:
+    """Whole numbers, perhaps with thousands separators. Anything else is -1."""
+    digits = pc.replace_substring_regex(column, r"[.,]0{1,2}$|[\s,.'\pZ](\d{3})", r"\1")
+    digits = pc.utf8_trim_whitespace(digits)
+    is_number = pc.match_substring_regex(digits, r"^\d{1,12}$")
+    return np.asarray(pc.if_else(is_number, digits, None).cast(pa.int64()).fill_null(-1))

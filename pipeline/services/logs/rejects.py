@@ -9,7 +9,8 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.services.logs.lines import FATES, Parsed
 
-NO_URL, MISFIT = "no URL", "not in the log format"
+NO_URL, MISFIT = "no URL", "in no known log format"
+UNLIKE = "not as --log-format says"
 _OWN_FORMAT = (
     "give the server's nginx log_format or Apache LogFormat string, such as "
     "--log-format '$remote_addr [$time_local] \"$request\" $status $request_time'"
@@ -111,12 +112,13 @@ def _too_many(path: str, account: Account) -> InputError:
     odd = next((s for s in account.samples if s.reason != NO_URL), account.samples[0])
     reason, fix = odd.reason, "Leave out what is not an access log, or raise --max-rejected"
     if reason == MISFIT:
-        known = " or ".join(account.formats)
-        reason = f"not in the {known} format" if known else "in no known log format"
+        reason = f"not in the {' or '.join(account.formats)} format" if account.formats else reason
         fix = f"If it is a request, {_OWN_FORMAT}. If not, {fix[0].lower()}{fix[1:]}"
+    if reason == UNLIKE:
+        fix = "A format string must describe the whole line. Correct it, or leave --log-format out"
     if "\0" in odd.text:
         fix = "It has NUL bytes: leave binary files out, or name its --encoding, such as utf-16"
-    elif odd.text.startswith(("{", "[{")) or odd.text == "[":
+    elif reason != UNLIKE and (odd.text.startswith(("{", "[{")) or odd.text == "["):
         fix = (
             "JSON needs one object on each line, with a known key for the URL or --url-column. "
             f"If it wraps a line of a log, {_OWN_FORMAT}"

@@ -33,30 +33,39 @@ from pipeline.services.logs.names import HOST, INNER, LATENCY, LONE, OTHER, URL,
 
 _DEEPEST_KEY = 3
 _OPEN, _CLOSE, _NULL, _EQUALS, _UNDERSCORE, _S, _M = b"{}n=_sm"
+# What an unlabelled field is worth as a latency.
+_QUOTED, _NUMBER, _WITH_UNIT = 1, 2, 3
 # A key's value in the table is its signs, its rank and its role.
 _ROLE_BITS, _RANK_BITS = 4, 12
 
 
 class KeyScan:
-    """A line fits if it has a key for the URL, or for what it wraps, and each of `signs`."""
+    """A line fits if it has a key for the URL, or for what it wraps, and each of `signs`.
 
-    def __init__(self, syntax: str, names: Sequence[Name], signs: str = "") -> None:
-        main = INNER if names[0].role == INNER else URL
-        groups = [[name.spelling for name in names if name.role == main]]
-        groups += [list(map(fold, sign.split("|"))) for sign in signs.split()]
+    One that has all the signs of a `better` format is left to that.
+    """
+
+    def __init__(
+        self, syntax: str, names: Sequence[Name], signs: str = "", better: Sequence[str] = ()
+    ) -> None:
         values = defaultdict(lambda: OTHER)
         for rank, name in reversed(list(enumerate(names, 1))):
             if name.spelling[:1] != "_" and (syntax != "extras" or name.role in (HOST, LATENCY)):
                 values[name.spelling] = rank << _ROLE_BITS | name.role
-        for number, group in enumerate(groups):
-            for spelling in group:
-                values[spelling] |= 1 << _ROLE_BITS + _RANK_BITS + number
+        main = INNER if names[0].role == INNER else URL
+        own = "|".join(name.spelling for name in names if name.role == main) + " " + signs
+        bits = (1 << number for number in range(31))
+        self._masks = [0] * (len(better) + 1)
+        for at, each in enumerate([own, *better]):
+            for sign, bit in zip(each.split(), bits, strict=False):
+                self._masks[at] |= bit
+                for spelling in sign.split("|"):
+                    values[fold(spelling)] |= bit << _ROLE_BITS + _RANK_BITS
         self._table = keyword_table(
             (bytes(byte | CASE_BIT for byte in key.encode(errors="surrogateescape")), value)
             for key, value in values.items()
         )
-        self._syntax, self._wanted = syntax, (1 << len(groups)) - 1
-        self._lone = names.index(LONE) + 1 if syntax == "extras" else 0
+        self._syntax, self._lone = syntax, names.index(LONE) + 1 if syntax == "extras" else 0
 
     def __call__(self, data: Bytes, lines: Int32s, spans: Int32s) -> Bools:
         signs = np.zeros(len(lines), np.int32)
@@ -65,7 +74,8 @@ class KeyScan:
             _scan_json(*shared, self._syntax != "json", np.zeros(_DEEPEST_KEY + 1, np.int64))
         else:
             _scan_pairs(*shared, self._syntax == "ltsv", self._lone)
-        fits: Bools = signs == self._wanted
+        own, *better = (signs & mask == mask for mask in self._masks)
+        fits: Bools = own & ~np.logical_or.reduce(better)
         return fits
 
 
@@ -188,27 +198,35 @@ def _scan_pairs(
             # The size comes first. The client writes the referrer and the user agent.
             elif lone and fields > (3 if is_quoted else 1):
                 worth, stop = _as_latency(data, start, stop, end)
+                if is_quoted and not _is_seconds(data, start, stop):  # It may be any header.
+                    worth = _QUOTED if worth == _NUMBER else 0
                 rivals += 1 if worth and worth == best else 0
                 if worth > best:
                     best, rivals, best_start, best_stop = worth, 0, start, stop
         if best and not spans[slot(count, RANK, LATENCY, line)]:
-            is_seconds = best == 1 and best_stop - best_start > 4 and data[best_stop - 4] == DOT
+            is_seconds = best == _NUMBER and _is_seconds(data, best_start, best_stop)
             rank = lone + (2 if rivals else 0 if is_seconds else 1)
             note(spans, count, LATENCY, line, best_start, best_stop, rank)
     return count
 
 
 @inline
+def _is_seconds(data: Bytes, start: int, stop: int) -> bool:
+    """nginx writes three decimals."""
+    return stop - start > 4 and data[stop - 4] == DOT and skip_digits(data, stop - 3, stop) == stop
+
+
+@inline
 def _as_latency(data: Bytes, start: int, stop: int, end: int) -> tuple[int, int]:
-    """2 for a number with a unit, 1 for another number, else 0. And where it ends."""
+    """Its worth, which is 0 unless it is a number, and where it ends."""
     whole = number = skip_digits(data, start, stop)
     if whole < stop and data[whole] == DOT:
         number = skip_digits(data, whole + 1, stop)
     if whole == start or (whole - start == 10 and number > whole):  # such as nginx's `$msec`
         return 0, stop
     if number < stop and data[number] != COMMA:
-        return 2 if data[stop - 1] == _S and stop - number <= 3 else 0, stop
+        return _WITH_UNIT if data[stop - 1] == _S and stop - number <= 3 else 0, stop
     is_ms = data[stop] == SPACE and data[stop + 1] == _M and data[stop + 2] == _S
     if is_ms and find_space(data, stop + 1, end) == stop + 3:
-        return 2, stop + 3
-    return 1, stop
+        return _WITH_UNIT, stop + 3
+    return _NUMBER, stop

@@ -25,9 +25,10 @@ from pipeline.services.logs.fields import (
 
 # How far a field reaches.
 NOTHING, WORD, TEXT, QUOTED, CODE = range(5)
-_EXTENT, _TEXT_START, _TEXT_END, _STOP, _ROLE, _RANK, _IS_MORE, _LOW, _HIGH, _HAS, _WIDTH = range(
-    11
-)
+# The columns of a compiled step.
+_EXTENT, _TEXT_START, _TEXT_END, _STOP, _ROLE, _RANK, _IS_MORE, _HAS, _FIRST = range(9)
+_LAST, _WIDTH = _FIRST + 2, _FIRST + 4
+ANY = "\0\xff"
 _FAILED = -1
 # So that no line can take long.
 _MOST_RETRIES = 500
@@ -42,8 +43,9 @@ class Step(NamedTuple):
     role: int = 0
     rank: int = 0  # 0 for a field that is not noted
     is_more: bool = False  # of the field before
-    first: str = "\0\xff"
     has: str = ""
+    first: str = ANY  # the range of its first byte
+    last: str = ANY
 
 
 class LineScan:
@@ -56,8 +58,8 @@ class LineScan:
             stop, has = (
                 f"{c}\0".encode(errors="surrogateescape")[0] for c in (step.stop, step.has)
             )
-            bounds = map(ord, step.first)
-            rows.append([step.extent, start, len(texts), stop, *step[3:6], *bounds, has])
+            bounds = map(ord, step.first + step.last)
+            rows.append([step.extent, start, len(texts), stop, *step[3:6], has, *bounds])
         self._program = np.array(rows, np.int32), len(rows), np.frombuffer(texts + b"\0", np.uint8)
         self._is_loose = is_loose
 
@@ -110,11 +112,8 @@ def _field_end(data: Bytes, extent: int, byte: int, start: int, search: int, end
         return start
     if extent == QUOTED:
         return closing_quote(data, start, end)
-    if extent == CODE:  # 200, 0, 000, -1 or a dash
-        first = start + 1 if start < end and data[start] == DASH else start
-        stop = skip_digits(data, first, end)
-        is_short = stop - first <= 1 and start < stop and (first > start or data[first] == ZERO)
-        return stop if stop - first == 3 or is_short else _FAILED
+    if extent == CODE:
+        return _code_end(data, byte, start, end)
     if search > end:
         return _FAILED
     if extent == WORD and byte <= SPACE:
@@ -124,6 +123,19 @@ def _field_end(data: Bytes, extent: int, byte: int, start: int, search: int, end
         extent == TEXT or find_space(data, start, stop) == stop
     )
     return stop if is_found else _FAILED
+
+
+@inline
+def _code_end(data: Bytes, byte: int, start: int, end: int) -> int:
+    """200, "200", 0, 000, -1 or a dash."""
+    quotes = 1 if data[start] == QUOTE else 0
+    sign = 1 if data[start] == DASH else 0
+    first = min(start + quotes + sign, end)
+    digits = skip_digits(data, first, end) - first
+    stop = first + digits + quotes
+    is_code = digits == 3 or (digits <= 1 and sign == 1) or (digits == 1 and data[first] == ZERO)
+    is_whole = stop == end or (stop < end and (data[stop] <= SPACE or data[stop] == byte))
+    return stop if is_code and is_whole else _FAILED
 
 
 @inline
@@ -143,8 +155,10 @@ def _word_end(data: Bytes, start: int, end: int) -> int:
 
 @inline
 def _has_shape(data: Bytes, steps: Int32s, row: int, start: int, stop: int) -> bool:
-    first = start + 1 if data[start] == QUOTE else start
-    if first < stop and not steps[row + _LOW] <= data[first] <= steps[row + _HIGH]:
+    if start < stop and not (
+        steps[row + _FIRST] <= data[start] <= steps[row + _FIRST + 1]
+        and steps[row + _LAST] <= data[stop - 1] <= steps[row + _LAST + 1]
+    ):
         return False
     return not steps[row + _HAS] or find(data, steps[row + _HAS], start, stop) < stop
 
@@ -182,7 +196,7 @@ def _note_fields(
         if steps[row + _IS_MORE]:
             spans[slot(count, END, steps[row + _ROLE], line)] = stop
         elif steps[row + _RANK]:
-            is_word = steps[row + _EXTENT] == WORD and stop - start > 1
+            is_word = steps[row + _EXTENT] != TEXT and stop - start > 1
             if is_word and data[start] == QUOTE and data[stop - 1] == QUOTE:
                 start, stop = start + 1, stop - 1
             note(spans, count, steps[row + _ROLE], line, start, stop, steps[row + _RANK])

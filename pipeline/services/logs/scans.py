@@ -17,7 +17,6 @@ from pipeline.services.logs.names import (
     NAMES,
     STATUS,
     UNLABELLED,
-    Name,
     fold,
     with_choices,
 )
@@ -28,39 +27,34 @@ from pipeline.services.logs.scan_keys import KeyScan
 from pipeline.services.logs.scan_line import LineScan
 from pipeline.services.logs.times import Times
 
+# So many of its key's later lines may show that a request was not alone.
+_LOOKAHEAD = 32
+
 
 class Scan:
     """`columns` are those of a W3C log, whose keys stand above its lines."""
 
     def __init__(self, row: Format, reading: LogReading, columns: Sequence[str] = ()) -> None:
-        self.row, self._scans = row, list[LineScan | KeyScan]()
+        self.row, self.is_wrapper = row, row in WRAPPERS
+        self._scans: list[LineScan | KeyScan]
         self._extras: KeyScan | None = None
         self._sequel: LineScan | None = None
-        self.is_wrapper = row in WRAPPERS
         self._is_escaped = row.escapes == "json"
-        self.names = with_choices((*row.own, *NAMES), reading)
+        self.names = with_choices((*row.own, *NAMES), LogReading() if self.is_wrapper else reading)
         if isinstance(row, Line):
-            self._compile(row, with_choices((), reading))
+            self.names = (*with_choices((), reading), *names_of(row), *UNLABELLED)
+            steps = [steps_of(pieces_of(each), self.names) for each in (row.layout, row.sequel)]
+            self._scans = [LineScan(steps[0], is_loose=row.names != "custom")]
+            self._sequel = LineScan(steps[1], is_loose=True) if row.sequel else None
+            self._extras = KeyScan("extras", self.names) if row.layout.endswith("extras") else None
         elif columns:
-            self._scans = [
-                LineScan(steps_of(_between(columns, mark), self.names), mark == " ")
-                for mark in "\t "
-            ]
+            layouts = ((steps_of(_between(columns, mark), self.names), mark) for mark in "\t ")
+            self._scans = [LineScan(steps, is_loose=mark == " ") for steps, mark in layouts]
         elif isinstance(row, Keys):
-            self.names = (*row.own, *NAMES) if self.is_wrapper else self.names
-            self._scans, self._is_escaped = (
-                [KeyScan(row.syntax, self.names, row.signs)],
-                "json" in row.syntax,
-            )
-
-    def _compile(self, row: Line, chosen: tuple[Name, ...]) -> None:
-        self.names = (*chosen, *names_of(row), *UNLABELLED)
-        is_loose = row.names != "custom"
-        self._scans = [LineScan(steps_of(pieces_of(row.layout), self.names), is_loose)]
-        if row.sequel:
-            self._sequel = LineScan(steps_of(pieces_of(row.sequel), self.names), is_loose)
-        if row.layout.endswith("$extras"):
-            self._extras = KeyScan("extras", self.names)
+            earlier = FORMATS[: FORMATS.index(row)] if row in FORMATS else ()
+            better = [e.signs for e in earlier if isinstance(e, Keys) and e.syntax == row.syntax]
+            self._scans = [KeyScan(row.syntax, self.names, row.signs, better)]
+            self._is_escaped = "json" in row.syntax
 
     def __call__(self, data: Bytes, lines: Int32s) -> tuple[Bools, Int32s]:
         """Which lines fit, and the spans of all."""
@@ -72,13 +66,8 @@ class Scan:
         if self._extras and fits.any():
             self._extras(data, spans[:RANK, INNER].T.copy(), spans)
         if self._sequel and fits.any():
-            _add_sequels(
-                data,
-                fits,
-                spans,
-                self._sequel(data, lines, later := empty_spans(len(lines))),
-                later,
-            )
+            later = empty_spans(len(lines))
+            _add_sequels(data, fits, spans, self._sequel(data, lines, later), later)
         if self.is_wrapper:  # A record of a request may have a message too.
             fits &= spans[RANK, STATUS] == 0
         return fits, spans
@@ -115,14 +104,18 @@ def _between(columns: Sequence[str], mark: str) -> list[tuple[str, str]]:
 
 
 def _add_sequels(data: Bytes, starts: Bools, spans: Int32s, ends: Bools, later: Int32s) -> None:
-    """A sequel belongs to the line before it with its key. Threads that share a key hide that."""
+    """A sequel belongs to the line before it with its key, unless threads share that key."""
     lines = np.flatnonzero(starts | ends)
     key_spans = np.where(starts, spans[:RANK, INNER], later[:RANK, INNER])[:, lines]
     keys = Interner().add_spans(data, *np.ascontiguousarray(key_spans))
     order = np.argsort(keys, kind="stable")
     lines, keys = lines[order], keys[order]
-    follows = (keys[1:] == keys[:-1]) & ~starts[lines[1:]]
-    is_shared = np.isin(keys[1:], keys[1:][follows & ~starts[lines[:-1]]])
-    (paired,) = (follows & ~is_shared).nonzero()
+    # If the open requests soon fall below what a pair leaves, an earlier one was running too.
+    open_after = np.cumsum(np.where(starts[lines], 1, -1))
+    is_alone = ~starts[lines]
+    for ahead in range(1, _LOOKAHEAD):
+        is_own = keys[ahead:] == keys[:-ahead]
+        is_alone[:-ahead] &= ~(is_own & (open_after[ahead:] < open_after[:-ahead]))
+    (paired,) = ((keys[1:] == keys[:-1]) & starts[lines[:-1]] & is_alone[1:]).nonzero()
     for role in (STATUS, LATENCY):
         spans[:, role, lines[paired]] = later[:, role, lines[paired + 1]]

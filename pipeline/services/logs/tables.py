@@ -4,9 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.strings import unpack
 from pipeline.errors import InputError
 from pipeline.services.logs.fields import END, RANK, START, empty_spans, split_request_lines
@@ -23,7 +21,7 @@ from pipeline.services.logs.names import (
     with_choices,
 )
 from pipeline.services.logs.reading import LogReading
-from pipeline.services.logs.records import Records, habits_in, read_requests
+from pipeline.services.logs.records import Records, habits_in, read_requests, whole_numbers
 from pipeline.services.logs.scans import keys_of
 
 
@@ -60,7 +58,7 @@ class TableParser:
         """They are the `columns` as text, with no nulls."""
         records, count = self._records(columns), len(columns[0])
         is_weighted = len(columns) > len(self._ranks)
-        weights = _weights(columns[-1]) if is_weighted else np.ones(count, np.int64)
+        weights = whole_numbers(columns[-1]) if is_weighted else np.ones(count, np.int64)
         read = read_requests(records, weights, self._reading, self._habits)
         is_filled = (records.spans[START] < records.spans[END]).any(axis=0) & (weights != 0)
         fates = np.where(read.kept, REQUEST, np.where(is_filled, UNPARSED, SKIPPED))
@@ -75,11 +73,3 @@ class TableParser:
             spans[RANK, role] = rank * (own[:-1] < own[1:])
         split_request_lines(data, spans, count)  # A cell may hold `GET /path HTTP/1.1`.
         return Records(self._row, self._names, data, spans)
-
-
-def _weights(column: pa.Array) -> Int64s:
-    """Whole numbers, perhaps with thousands separators. Anything else is -1."""
-    digits = pc.replace_substring_regex(column, r"[.,]0{1,2}$|[\s,.'\pZ](\d{3})", r"\1")
-    digits = pc.utf8_trim_whitespace(digits)
-    is_number = pc.match_substring_regex(digits, r"^\d{1,12}$")
-    return np.asarray(pc.if_else(is_number, digits, None).cast(pa.int64()).fill_null(-1))

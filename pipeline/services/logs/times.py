@@ -21,11 +21,11 @@ from pipeline.services.logs.fields import (
     ZERO,
     skip_digits,
 )
-from pipeline.services.traffic.window import END_OF_TIME, NO_TIME
+from pipeline.services.traffic.window import DAY, END_OF_TIME, NO_TIME
 
 _NO_CLOCK, _NO_ZONE, _ZONED, _UNIX = range(4)
 _PLUS, _A, _G, _M, _P, _T, _U, _Z = b"+agmptuz"
-_HOUR, _DAY = 3600, 86_400
+_HOUR = 3600
 
 
 class Times(NamedTuple):
@@ -57,7 +57,7 @@ def read_times(data: Bytes, spans: Int32s, date_spans: Int32s, date_order: str |
     date_of = interner.add_spans(data, *dates)
     midnights = _midnights(tuple(interner.strings(pa.binary()).to_pylist()), date_order)
     seconds += midnights[date_of] * (kinds != _UNIX)
-    is_known = (kinds != _NO_CLOCK) & (seconds > 2 * _DAY) & (seconds < END_OF_TIME - _DAY)
+    is_known = (kinds != _NO_CLOCK) & (seconds > 2 * DAY) & (seconds < END_OF_TIME - DAY)
     return Times(seconds * is_known, is_known & (kinds == _NO_ZONE))
 
 
@@ -83,7 +83,7 @@ def _read_clocks(
             seconds[line], kinds[line] = _number(data, start, 10), _UNIX
             continue
         hour, colon = _find_clock(data, start, end)
-        if colon < end:
+        if colon < end and _number(data, hour, colon - hour) <= 24 and data[colon + 1] < ZERO + 6:
             seconds[line], at = _clock(data, hour, colon, end)
             offset, kinds[line] = _zone(data, at, end)
             seconds[line] -= offset
@@ -144,11 +144,13 @@ def _zone(data: Bytes, at: int, end: int) -> tuple[int, int]:
     first, second = data[at] | CASE_BIT, data[at + 1] | CASE_BIT
     is_named = at + 2 < end and ((first == _U and second == _T) or (first == _G and second == _M))
     at += 3 if is_named else 0
-    if at + 2 < end and (data[at] == _PLUS or data[at] == DASH):
-        digits = skip_digits(data, at + 1, end) - at - 1
-        minutes = at + 4 if _is_pair(data, at + 3, end) else at + 3
-        if digits == 2 or digits == 4:
-            has_minutes = digits == 4 or minutes == at + 4
-            offset = _number(data, at + 1, 2) * _HOUR + 60 * _number(data, minutes, 2 * has_minutes)
+    if at + 1 < end and (data[at] == _PLUS or data[at] == DASH):
+        after = skip_digits(data, at + 1, end)
+        digits = after - at - 1
+        if digits == 4 or 0 < digits <= 2:
+            hours, minutes = _number(data, at + 1, min(digits, 2)), 0
+            if digits == 4 or _is_pair(data, after, end):
+                minutes = _number(data, after - 2 if digits == 4 else after + 1, 2)
+            offset = hours * _HOUR + minutes * 60
             return offset if data[at] == _PLUS else -offset, _ZONED
     return 0, _ZONED if is_named or (at < end and first == _Z) else _NO_ZONE

@@ -26,6 +26,8 @@ def summarise(
         lines.append(f"Period: {wording.period(stats['period'])}. Incidents: {len(incidents):,}.")
     if stats["rejected"]:
         lines.append(f"Rejected lines: {stats['rejected']:,}. See {REJECTS}.")
+    if stats["server_messages"]:
+        lines.append(f"Other lines of the server's, passed over: {stats['server_messages']:,}.")
     lines += stats["notes"]
     if incidents:
         lines += ["", "Worst incidents"]

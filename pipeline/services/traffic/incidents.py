@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from pipeline.core.arrays.dtypes import Bools, Floats, Int64s
 from pipeline.core.arrays.groups import column, slices
 from pipeline.services.traffic.signals import Blocks, Histograms, failures, percentile, slowness
-from pipeline.services.traffic.stretches import DAY, Timeline, find_stretches, runs
-from pipeline.services.traffic.window import iso
+from pipeline.services.traffic.stretches import Timeline, find_stretches, runs
+from pipeline.services.traffic.window import DAY, iso
 
 _KEYS = ("application", "template", "method")
 _BATCH_ROWS = 20_000

@@ -15,7 +15,7 @@ from pipeline.core.storage.workspace import Workspace
 from pipeline.services.routes.queries import trim_queries
 from pipeline.services.traffic.by_url import distinct_pairs
 from pipeline.services.traffic.tallies import Tallies, run_bounds
-from pipeline.services.traffic.window import END_OF_TIME, NO_TIME, Period, Window
+from pipeline.services.traffic.window import DAY, END_OF_TIME, NO_TIME, Period, Window
 
 # A batch is one row, since its lists differ in length.
 _TYPES = pa.string(), pa.string(), pa.int32(), pa.int32(), pa.uint32(), pa.int64()
@@ -66,7 +66,9 @@ class Requests(NamedTuple):
         is_timed = self.times != NO_TIME
         first = self.times.min(where=is_timed, initial=END_OF_TIME - 1)
         untimed = self.weights[~is_timed].sum() if len(self.weights) else (~is_timed).sum()
-        return Period(int(first), int(self.times.max()), int(untimed))
+        days = self.times[is_timed] // DAY
+        found = frozenset(np.flatnonzero(np.bincount(days)).tolist())
+        return Period(int(first), int(self.times.max()), int(untimed), found)
 
 
 SCHEMA = pa.schema(zip(Requests._fields, map(pa.list_, _TYPES), strict=True))

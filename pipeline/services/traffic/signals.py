@@ -6,7 +6,8 @@ import pyarrow as pa
 from pipeline.core.arrays.dtypes import Bools, Floats, Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.services.traffic.series import BIN_EDGES_MS
-from pipeline.services.traffic.stretches import DAY, Signal, Timeline
+from pipeline.services.traffic.stretches import Signal, Timeline
+from pipeline.services.traffic.window import DAY
 
 _BINS = len(BIN_EDGES_MS)
 _EDGES_MS = np.append(BIN_EDGES_MS, 1e6)

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipeline.core.arrays.dtypes import Bools, Floats, Int64s
 from pipeline.core.arrays.kernel import kernel
+from pipeline.services.traffic.window import DAY
 
-DAY = 86_400
 # Evidence is the log of a likelihood ratio. Chance gives this much less than once in a million
 # buckets, and a week of 200 routes has 400,000.
 _EVIDENCE = 14.0

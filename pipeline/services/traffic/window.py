@@ -10,7 +10,7 @@ NO_TIME, END_OF_TIME = 0, 2**32
 MOST_BUCKETS = 100_000
 # A day comes in minutes, a week in fives, and a month in half hours.
 _WIDTHS, _USUAL_BUCKETS = (60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600), 2100
-_DAY = 86_400
+DAY = 86_400
 
 
 class Window(NamedTuple):
@@ -27,17 +27,20 @@ class Period:
     first: int = END_OF_TIME
     last: int = NO_TIME
     untimed: int = 0
+    days: frozenset[int] = frozenset()  # those that have any
 
     def __bool__(self) -> bool:
         return self.first <= self.last
 
     def __add__(self, other: "Period") -> "Period":
         first, last = min(self.first, other.first), max(self.last, other.last)
-        return Period(first, last, self.untimed + other.untimed)
+        return Period(first, last, self.untimed + other.untimed, self.days | other.days)
 
     def within(self, window: Window) -> "Period":
         untimed = self.untimed if window.since == NO_TIME else 0
-        return Period(max(self.first, window.since), min(self.last, window.until - 1), untimed)
+        first, last = max(self.first, window.since), min(self.last, window.until - 1)
+        days = frozenset(day for day in self.days if first // DAY <= day <= last // DAY)
+        return Period(first, last, untimed, days)
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,13 @@ class Buckets:
     count: int
 
     @classmethod
-    def over(cls, period: Period, width: int | None) -> "Buckets":
-        length = period.last - period.first
-        width = width or next((each for each in _WIDTHS if length < each * _USUAL_BUCKETS), _DAY)
+    def over(cls, period: Period, chosen: int | None) -> "Buckets":
+        """Days with no requests do not count, or one wrong clock would widen every bucket."""
+        length = min(period.last - period.first, len(period.days) * DAY)
+        width = chosen or next((each for each in _WIDTHS if length < each * _USUAL_BUCKETS), DAY)
         before = period.first // width - 1
         count = period.last // width - before + 1 if period else 1
-        if count > MOST_BUCKETS:
+        if length // width > MOST_BUCKETS:
             raise UsageError(
                 f"the requests run from {iso(period.first)} to {iso(period.last)}, which is over "
                 f"the limit of {MOST_BUCKETS:,} buckets. Give a wider --bucket, or leave it out."

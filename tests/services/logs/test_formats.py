@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import pytest
 
 from pipeline.errors import InputError
 from pipeline.services.logs import notes
-from pipeline.services.logs.names import BARE, RIVALS
 from pipeline.services.logs.notation import users_line
 from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.recognise import recognise
 from tests.services.logs.helpers import read
 from tests.services.logs.test_samples import SAMPLES
+from tests.services.support import find, write
 
 REAL_LOGS = Path(__file__).parents[4] / "shared/data/logs"
 TIME = "[12/Mar/2026:10:00:00 +0000]"
@@ -53,6 +54,11 @@ def plain(milliseconds=None, application="default", url="/a/1"):
         (f"{COMBINED} 1773309600.787", plain()),
         (f"{COMBINED} 0.123 1773309600.787", plain(123)),
         (f"{COMBINED} 0.123456", plain()),
+        (f'{COMBINED} "30s"', plain()),
+        (f'{COMBINED} "5s" 0.250', plain(250)),
+        (f'{COMBINED} "1" 0.250', plain(250)),
+        (COMBINED.replace(" 200 ", ' "200" '), plain()),
+        (COMBINED.replace("- - ", "- a [b "), plain()),
         (f"{COMBINED} 1m2.5s", plain()),
         (f"{COMBINED} latency=1m2.5s", plain(62_500)),
         (f"{COMBINED} 250µs", plain(0.25)),
@@ -111,8 +117,8 @@ def test_a_line(requests_in, line, expected):
         ({"uri": "/a/1", "args": "x=1", "method": "GET", "status": 200}, plain(url="/a/1?x=1")),
         (
             {
-                "request": {"method": "GET", "host": "S:443", "uri": "/a/1", "h": {"url": ["/x"]}},
-                "logger": "http.log.access",
+                "request": {"method": "GET", "host": "S:443", "uri": "/a/1", "proto": "2"},
+                "headers": {"h": {"url": ["/x"]}},
                 "duration": 2,
                 "status": 200,
             },
@@ -178,7 +184,7 @@ def test_a_log_that_changes_its_format_loses_nothing(tmp_path):
 
 def test_a_number_with_no_unit_is_noted_and_the_advice_works(tmp_path):
     [request], account = read(tmp_path, f"{COMBINED} 45")
-    assert (request.ms, account.notes) == (None, {notes.about_latency(BARE): 1})
+    assert (request.ms, account.notes) == (None, {notes.BARE: 1})
     [request], account = read(tmp_path, f"{COMBINED} 45", latency_unit="ms")
     assert (request.ms, account.notes) == (45, {})
 
@@ -188,7 +194,7 @@ def test_a_source_with_several_numbers_has_no_latency_where_one_is_blank(tmp_pat
     for unit in (None, "s"):
         found, account = read(tmp_path, text, latency_unit=unit)
         assert {request.ms for request in found} == {None}
-        assert account.notes == {notes.about_latency(RIVALS): 10}
+        assert account.notes == {notes.RIVALS: 10}
 
 
 def test_the_users_unit_is_only_for_what_the_log_leaves_open(requests_in):
@@ -196,6 +202,92 @@ def test_the_users_unit_is_only_for_what_the_log_leaves_open(requests_in):
     text = "\n".join(json.dumps({"url": "/a", **record}) for record in records)
     assert [request[4] for request in requests_in(text)] == [None, 5500, 0.005, 5000]
     assert [r[4] for r in requests_in(text, latency_unit="ms")] == [5, 5.5, 0.005, 5000]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        COMBINED.replace(" 200 ", " 0.255 200 "),
+        COMBINED.replace(' "GET', ' 200 "GET').replace(" 200 512", " 512"),
+        f'{TIME} 203.0.113.9 TLSv1.2 ECDHE "GET /a/1 HTTP/1.1" 512',
+    ],
+)
+def test_another_number_is_not_taken_for_the_status(tmp_path, line):
+    assert read(tmp_path, line)[1].unparsed == 1
+
+
+@pytest.mark.parametrize(
+    ("layout", "line", "ms"),
+    [
+        ("rt=$request_time us=$upstream_status", "rt=0.250 us=200", 250),
+        ("${request_time}ms", "0.250ms", None),
+        ("$request_time ms", "250.000 ms", 250),
+        ("$request_time $request_time", "0.250 0.250", 250),
+        ("$http_user_agent $request_time $http_via", "A (NT 10.0; x) 0.250 -", 250),
+    ],
+)
+def test_what_stands_beside_a_latency(tmp_path, layout, line, ms):
+    [request], account = read(tmp_path, f"/a {line}", format=f"$uri {layout}")
+    assert (request.ms, bool(account.notes)) == (ms, ms is None)
+
+
+@pytest.mark.parametrize(
+    "directive",
+    [
+        "main '$uri ' # the path\n  '$status'; # no more",
+        'log_format main "$uri $status";',
+        'LogFormat "%U \\\n%>s" short',
+        'CustomLog logs/a.log "%U %>s" env=!quiet',
+    ],
+)
+def test_a_directive_as_it_is_pasted(tmp_path, directive):
+    assert read(tmp_path, "/a 200", format=directive)[0][0][:3] == ("/a", None, 200)
+
+
+def test_the_final_status_and_the_named_host_win(tmp_path):
+    assert read(tmp_path, "/a 200 500", format="%U %s %>s")[0][0].status == 500
+    [request], _ = read(tmp_path, "/a - 10.0.0.5", format="$uri $http_host $host")
+    assert request.application == "10.0.0.5"
+
+
+@pytest.mark.parametrize("first", [[], [0] * 3000, [250] * 300 + [2.5]])
+def test_a_whole_request_time_is_not_seconds_by_itself(requests_in, first):
+    text = "".join(json.dumps({"url": "/a", "request_time": n}) + "\n" for n in [*first, 250])
+    assert requests_in(text)[-1][4] is None
+
+
+def test_a_whole_request_time_among_fractions_is_seconds(requests_in):
+    text = "".join(json.dumps({"url": "/a", "request_time": n}) + "\n" for n in [0.2, 0.3, 60])
+    assert requests_in(text)[-1][4] == 60_000
+
+
+def test_a_servers_own_keys_win_wherever_its_lines_begin(tmp_path):
+    caddy = next(sample for sample in SAMPLES if "http.log.error" in sample["log"])
+    found, _ = read(
+        tmp_path, '{"url": "/a", "method": "GET", "status": 200}\n' * 2000 + caddy["log"]
+    )
+    assert (len(found), found[-1].ms) == (2001, caddy["ms"])
+
+
+def test_a_containers_other_output_is_passed_over_wherever_it_is(tmp_path):
+    lines = ["Applying migration 0001... OK"] * 2000 + [COMBINED, "PROPFIND /dav/a 207"]
+    _, account = read(tmp_path, "".join(json.dumps({"log": line}) + "\n" for line in lines))
+    assert (account.accepted, account.messages, account.unparsed) == (1, 2000, 1)
+
+
+def test_only_a_record_with_nothing_of_a_request_is_a_message(tmp_path):
+    records = [{"uri": "/a"}, {"path": "/b", "http_code": 500}, {"path": "/c", "code": "ENOENT"}]
+    text = "\n".join(json.dumps({"level": "info", **record}) for record in records)
+    assert [request.url for request in read(tmp_path, text)[0]] == ["/a", "/b"]
+
+
+def test_a_line_that_rsyslog_folded_counts_as_often_as_it_came(tmp_path):
+    log = write(
+        tmp_path / "a.log", [f"Mar 12 10:00:00 h web: message repeated 50 times: [ {COMBINED}]"]
+    )
+    assert [(s["application"], s["requests"]) for s in find(log, tmp_path / "out").services] == [
+        ("default", 50)
+    ]
 
 
 def test_any_key_can_be_named(tmp_path):
@@ -275,7 +367,9 @@ def test_a_format_string_that_cannot_work_is_refused(layout, cause):
     [
         "2026-03-12T10:00:00Z", "2026-03-12 10:00:00,999", "2026-03-12T05:00:00.1-05:00",
         "2026/03/12 10:00", "2026-03-12:10:00:00 UTC", "2026-03-12 15:30:00 +0530 IST",
-        "2026-03-13T00:00:00+14", "[12/Mar/2026:10:00:00 +0000]", "Thu, 12 Mar 2026 10:00:00 GMT",
+        "2026-03-13T00:00:00+14",
+        "2026-03-12 15:30:00 GMT+5:30",
+        "[12/Mar/2026:10:00:00 +0000]", "Thu, 12 Mar 2026 10:00:00 GMT",
         "Thu Mar 12 10:00:00 2026", "12.03.2026 10:00:00", "March 12, 2026 10:00:00 AM",
         "1773309600", "1773309600.999", "1773309600999", "1773309600999999999",
     ],
@@ -286,7 +380,15 @@ def test_a_time(tmp_path, time):
 
 
 @pytest.mark.parametrize(
-    "time", ["03/12/2026 10:00", "10:00:00", "250.5", "2026-03-12", "Mar 12 10:00:00"]
+    "time",
+    [
+        "03/12/2026 10:00",
+        "10:00:00",
+        "250.5",
+        "2026-03-12T99:99:99Z",
+        "2026-03-12",
+        "Mar 12 10:00:00",
+    ],
 )
 def test_a_time_that_is_not_settled_is_left_out(tmp_path, time):
     [request], account = read(tmp_path, json.dumps({"url": "/a", "time": time}))
@@ -317,10 +419,17 @@ def test_interleaved_rails_requests_keep_their_own_outcomes(tmp_path, chunk_byte
     ]
 
 
-def test_rails_threads_with_no_tags_get_no_outcome(tmp_path):
+def test_rails_requests_that_overlap_with_no_tags_get_no_outcome(tmp_path):
     started = 'Started GET "/{}" for ::1 at 2026-03-12 10:00:00 +0000\n'.format
-    found, _ = read(tmp_path, started("a") + started("b") + "Completed 500 X in 1ms\n" * 2)
-    assert [(request.url, request.status) for request in found] == [("/a", None), ("/b", None)]
+    ended = "Completed 500 Error in 1ms\n"
+    alone = (started("a") + ended) * 50
+    found, account = read(tmp_path, alone + started("b") + started("c") + ended * 2 + alone)
+    assert Counter((r.url, r.status) for r in found) == {
+        ("/a", 500): 100,
+        ("/b", None): 1,
+        ("/c", None): 1,
+    }
+    assert account.notes == {notes.NO_SEQUEL: 2}
 
 
 @pytest.mark.parametrize("head", ["URL\n/a", "Top pages\n\nHits;Request URI\n1;/a", '"url","n"\n'])

@@ -161,6 +161,11 @@ def test_a_window_that_cannot_work_is_refused(tmp_path, options, error, cause):
         build(Services(logs=str(log), out=str(tmp_path / "out"), **options))
 
 
+def test_one_wrong_clock_does_not_widen_the_buckets(tmp_path, run, lines):
+    found = run(write(tmp_path / "a.log", [*lines, line(datetime(2001, 1, 1, tzinfo=UTC))]))
+    assert (found.stats["bucket_seconds"], found.stats["requests"]) == (300, len(lines) + 1)
+
+
 def test_a_row_of_a_table_counts_as_its_requests(tmp_path, run):
     rows = ["url,time,status,hits\n", f"/health,{START},200,70\n", f"/health,{START},500,30\n"]
     [row] = series_of(run(write(tmp_path / "a.csv", rows), since=date(2026, 1, 1)))
