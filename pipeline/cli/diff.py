@@ -61,8 +61,7 @@ def _kinds(text: str) -> list[str]:
 
 def _lines(changes: Changes, names_hosts: bool) -> Iterator[str]:
     def route(entry: Mapping[str, Any]) -> str:
-        host = entry["application"] if names_hosts else ""
-        return " ".join(filter(None, (entry.get("method"), host, entry["template"])))
+        return wording.route(entry, names_hosts)
 
     yield f"Old  {wording.totals(changes['before'])}"
     yield f"New  {wording.totals(changes['after'])}"

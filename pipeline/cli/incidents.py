@@ -11,6 +11,7 @@ from datetime import datetime
 from pipeline.cli.tables import Row, table_lines
 from pipeline.errors import InputError
 from pipeline.loading import load_services
+from pipeline.services.report import wording
 from pipeline.services.traffic.incidents import Incident
 
 
@@ -29,6 +30,11 @@ def run(arguments: argparse.Namespace) -> None:
             else f"{arguments.folder} is from a release that did not look for incidents. "
             "Run Services again."
         )
+    if wording.is_blind(results.services):
+        raise InputError(
+            f"the logs behind {arguments.folder} have no statuses and no latencies to find "
+            "incidents by. If the lines do have them, give Services their --log-format."
+        )
     if arguments.json:
         print(json.dumps(results.incidents))
     elif results.incidents:
@@ -41,27 +47,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _row(incident: Incident, with_application: bool) -> Row:
     start, end = datetime.fromisoformat(incident["start"]), datetime.fromisoformat(incident["end"])
-    changes = {
-        "errors": f"errors {incident['normal_error_rate']:.1%} to {incident['error_rate']:.1%}",
-        "latency": f"p95 {_latency(incident['normal_p95_ms'])} to {_latency(incident['p95_ms'])}",
-    }
-    route = (incident["application"] * with_application, incident["method"], incident["template"])
     return {
         "start (UTC)": f"{start:%Y-%m-%d %H:%M:%S}",
-        "lasted": _duration(int((end - start).total_seconds())),
+        "lasted": wording.length(int((end - start).total_seconds())),
         "hurt": incident["hurt"],
         "requests": incident["requests"],
-        "change": ", ".join(changes[kind] for kind in incident["kinds"]),
-        "route": " ".join(filter(None, route)),
+        "change": "; ".join(wording.symptoms(incident)),
+        "route": wording.route(incident, with_application),
     }
-
-
-def _latency(ms: float | None) -> str:
-    if ms is None:
-        return "unknown"
-    return f"{ms:g} ms" if ms < 1000 else f"{ms / 1000:g} s"
-
-
-def _duration(seconds: int) -> str:
-    parts = (seconds // 86_400, seconds // 3600 % 24, seconds // 60 % 60, seconds % 60)
-    return " ".join(f"{part}{unit}" for part, unit in zip(parts, "dhms", strict=True) if part)

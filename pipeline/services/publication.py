@@ -15,13 +15,16 @@ from pipeline.core.storage.workspace import Workspace
 from pipeline.services.report import timeline
 from pipeline.services.report.page import render
 from pipeline.services.report.summary import summarise
-from pipeline.services.results.comparison import Run, compare
+from pipeline.services.results.comparison import Run, compare, without_values
 from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.distinct_urls import Urls
 from pipeline.services.steps.measure_routes import Measured, read_incidents, read_services
 from pipeline.services.steps.read_logs import Logs
 from pipeline.services.traffic.window import Window, iso
 from pipeline.tfidf.steps.scores import Scored
+
+_SHAREABLE = (SERVICES, REPORT, INCIDENTS, CHANGES)
+_FOLDERS = ("scores", "assignments", "series")
 
 
 def publish_services(
@@ -44,12 +47,14 @@ def publish_services(
         "applications": len(urls.delimiters),
         "delimiters": urls.delimiters,
         "period": {"start": iso(period.first), "end": iso(period.last)} if period else None,
+        "days": len(period.days) or None,
         "bucket_seconds": measured.bucket_seconds if period else None,
         "incidents": len(incidents),
         **logs.stats(window),
         "settings": settings,
     }
     baseline = baseline_of(run := Run.of(stats, services))
+    baseline = baseline and without_values(baseline, services)
     changes = compare(baseline, run) if baseline else None
     report = render(services, stats, incidents, _series(workspace, measured), changes)
     files: dict[str, Iterable[bytes]] = {SERVICES: _json(services), REPORT: [report.encode()]}
@@ -64,16 +69,9 @@ def publish_services(
             for odd in own.samples
         )
     made = (scored.files | assigned.files | measured.files).items()
-    parts = {
-        name: seal
-        for name, seal in made
-        if name.split("/")[1] in ("scores", "assignments", "series")
-    }
-    summary, shareable = (
-        summarise(services, stats, incidents),
-        (SERVICES, REPORT, INCIDENTS, CHANGES),
-    )
-    return Publication(stats, parts, files, summary, shareable, logs.left_out)
+    parts = {name: seal for name, seal in made if name.split("/")[1] in _FOLDERS}
+    summary = summarise(services, stats, incidents)
+    return Publication(stats, parts, files, summary, _SHAREABLE, logs.left_out)
 
 
 def _json(value: object) -> Iterator[bytes]:

@@ -159,3 +159,25 @@ def test_an_older_release_and_a_log_with_only_urls(sample, capsys, tmp_path):
     urls = find(write(tmp_path / "urls", ["/health\n"] * 5), tmp_path / "out")
     assert cli.main(["diff", old, str(urls.out)]) == 0
     assert "Latencies are not compared, as the new run has none." in capsys.readouterr().out
+
+
+def test_a_new_method_that_fails_is_a_regression():
+    get, post = figures(), figures(errors=1000, ms=(900, 900, 900))
+    old, new = ({"GET": get}, {"GET": get, "POST": post})
+    assert found(run(route() | {"by_method": old}), run(route() | {"by_method": new})) == {"errors"}
+
+
+def test_a_wrong_clock_does_not_thin_the_traffic():
+    period = {"start": "2001-01-01T00:00:00Z", "end": "2026-03-12T23:00:00Z"}
+    assert Run.of({"period": period, "days": 2}, [route()]).hours == 48
+
+
+def test_a_name_that_a_rule_has_covered_is_not_listed_as_gone(tmp_path):
+    log = write(tmp_path / "a.log", [line("/hunter/profile")] * 20 + [line("/health")] * 20)
+    assert "hunter" in find(log, tmp_path / "out").report
+    write(log, [line("/hunter/profile")] * 21)
+    rules = write(tmp_path / "rules", ["/{user}/profile\n"])
+    mended = find(log, tmp_path / "out", rules=str(rules))
+    changes = (mended.out / "changes.json").read_text()
+    assert "hunter" not in mended.report + changes
+    assert [each["template"] for each in json.loads(changes)["gone"]] == ["/health"]

@@ -168,7 +168,7 @@ FORMATS = (
     Message("json", r'^\{.*"(?:log\.)?(?i:level|severity|lvl|levelname)" ?:'),
     Message("levels", rf"(?i)^{_BEFORE_LEVEL}(?:{_LEVELS})\b"),
     Keys("json", "json after text"),
-    Line("combined", '$text[$time_local] "$request" $status $size_and_extras'),
+    Line("combined", '$text[$stamp] "$request" $status $size_and_extras'),
     Line("combined", '$text[$stamp]$_"$request" $status $size_and_extras', skips_fields=True),
 )  # fmt: skip
 

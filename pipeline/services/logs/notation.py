@@ -20,7 +20,7 @@ from pipeline.services.logs.names import (
     fold,
     named,
 )
-from pipeline.services.logs.scan_line import ANY, CODE, NOTHING, QUOTED, TEXT, WORD, Step
+from pipeline.services.logs.scan_line import ANY, CODE, ENCLOSED, NOTHING, TEXT, WORD, Step
 
 # A variable, and the text that follows it. The first has no name.
 Piece = tuple[str, str]
@@ -50,7 +50,7 @@ KINDS = {
     "time_iso8601": Kind(first="12", has="T"),
     "time_of_day": Kind(first="09", has=":", means="time"),
     "time_local": Kind(first="+9", words=2),
-    "stamp": Kind(TEXT, first="09", means="time"),
+    "stamp": Kind(ENCLOSED, first="09", means="time"),
     "size_and_extras": Kind(TEXT, first="-9", means="extras"),
     **dict.fromkeys(("text", "inner", "extras", "key", "remote_user", "request"), Kind(TEXT)),
 }
@@ -138,9 +138,9 @@ def steps_of(pieces: Sequence[Piece], names: Sequence[Name]) -> list[Step]:
         if role == STATUS and stop != '"':
             extent = CODE
         elif stop == '"' and variable != "text":
-            extent, kind = QUOTED, Kind()
+            extent, kind = ENCLOSED, Kind()
         elif _MAY_HAVE_SPACES.match(variable) or (stop or pieces[at - 1][1][-1:]) in [*"]}|\t,;)'"]:
-            extent = TEXT
+            extent = max(TEXT, kind.extent)
         else:
             extent = kind.extent
         steps.append(Step(extent, text, stop, role, rank, is_more, *kind[1:4]))

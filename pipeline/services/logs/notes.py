@@ -27,7 +27,7 @@ UNREAD_TIME = (
     "The times of {} could not be read. For dates such as 01/02/2027 give --date-order dmy or "
     "mdy. If another field has the date and the time of day, name it with --time-column."
 )
-UNTIMED = "With no time, {} were left out of {}."
+UNTIMED = "For want of a time, {1} left out {0}."
 
 
 def counted(requests: int) -> str:

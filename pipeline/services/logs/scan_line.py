@@ -23,8 +23,8 @@ from pipeline.services.logs.fields import (
     slot,
 )
 
-# How far a field reaches.
-NOTHING, WORD, TEXT, QUOTED, CODE = range(5)
+# How far a field reaches. Text may hold its own stop, and what is enclosed may not.
+NOTHING, WORD, TEXT, ENCLOSED, CODE = range(5)
 # The columns of a compiled step.
 _EXTENT, _TEXT_START, _TEXT_END, _STOP, _ROLE, _RANK, _IS_MORE, _HAS, _FIRST = range(9)
 _LAST, _WIDTH = _FIRST + 2, _FIRST + 4
@@ -110,8 +110,8 @@ def _scan(
 def _field_end(data: Bytes, extent: int, byte: int, start: int, search: int, end: int) -> int:
     if extent == NOTHING:
         return start
-    if extent == QUOTED:
-        return closing_quote(data, start, end)
+    if extent == ENCLOSED:
+        return closing_quote(data, start, end) if byte == QUOTE else find(data, byte, start, end)
     if extent == CODE:
         return _code_end(data, byte, start, end)
     if search > end:

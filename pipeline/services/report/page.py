@@ -78,7 +78,11 @@ def _data(
             [service["regex"], service["statuses"], _method_rows(service)] for service in shown
         ],
         "incidents": [
-            [places.get(_key(each)), timeline.seconds(each["start"]), timeline.seconds(each["end"])]
+            [
+                places.get(_key(each)),
+                *map(timeline.seconds, (each["start"], each["end"])),
+                f"{each['method']} {wording.period(each)}: {'; '.join(wording.symptoms(each))}",
+            ]
             for each in incidents[:_MOST_MARKS]
         ],
     }

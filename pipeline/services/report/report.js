@@ -2,28 +2,25 @@ const dialog = document.querySelector("dialog");
 const opened = (part) => document.getElementById(`opened-${part}`);
 const textIn = (tag, textContent, className = "") =>
   Object.assign(document.createElement(tag), { textContent, className });
+const incidentsOf = (place) => data.incidents.filter((each) => each[0] === place);
 let openPlace;
 
 function drawCharts() {
   if (!data.whole) return;
-  drawChart(document.getElementById("overview"), ...data.whole, data.incidents);
+  // With more than the worst few, the whole period would be shaded.
+  drawChart(document.getElementById("overview"), ...data.whole, data.incidents.slice(0, 10));
   if (!dialog.open) return;
-  const own = data.incidents.filter(([place]) => place === openPlace);
-  drawChart(opened("chart"), data.each[0], data.each[1][openPlace], own);
+  drawChart(opened("chart"), data.each[0], data.each[1][openPlace], incidentsOf(openPlace));
 }
 
 function openService(place) {
   const [regex, statuses, methods] = data.services[(openPlace = place)];
-  const rowsIn = (id) => [...document.querySelectorAll(`#${id} [data-opens="${place}"]`)];
-  const [name, route] = rowsIn("services")[0].cells;
+  const [name, route] = document.querySelector(`#services [data-opens="${place}"]`).cells;
   opened("name").textContent = name.firstChild.textContent;
   opened("route").replaceChildren(route.firstChild.cloneNode(true));
   opened("regex").textContent = regex;
 
-  opened("incidents").replaceChildren(...rowsIn("incidents").map(({ cells: [service, when, what] }) => {
-    const method = service.querySelector("b")?.textContent ?? "";
-    return textIn("li", `${method} ${when.textContent}: ${what.textContent}`);
-  }));
+  opened("incidents").replaceChildren(...incidentsOf(place).map((each) => textIn("li", each[3])));
   const body = opened("methods").tBodies[0];
   body.replaceChildren();
   for (const texts of methods) {

@@ -15,15 +15,15 @@ def summarise(
     services: Sequence[Service], stats: Mapping[str, Any], incidents: Sequence[Incident]
 ) -> str:
     def route(entry: Service | Incident) -> str:
-        host = entry["application"] + " " if stats["applications"] > 1 else ""
-        return (host + entry["template"])[:70]
+        return wording.route(entry, stats["applications"] > 1)[:80]
 
     lines = [
         f"Requests: {stats['requests']:,} ({', '.join(stats['log_formats'])}). "
         f"Distinct URLs: {stats['distinct_urls']:,}. Services: {stats['services']:,}."
     ]
     if stats["period"]:
-        lines.append(f"Period: {wording.period(stats['period'])}. Incidents: {len(incidents):,}.")
+        found = "" if wording.is_blind(services) else f" Incidents: {len(incidents):,}."
+        lines.append(f"Period: {wording.period(stats['period'])}.{found}")
     if stats["rejected"]:
         lines.append(f"Rejected lines: {stats['rejected']:,}. See {REJECTS}.")
     if stats["server_messages"]:
@@ -32,9 +32,8 @@ def summarise(
     if incidents:
         lines += ["", "Worst incidents"]
     for incident in incidents[:_WORST_INCIDENTS]:
-        name = f"{incident['method']} {route(incident)}".lstrip()
         hurt = f"{incident['hurt']:,} requests hurt"
-        lines.append(f"  {name}  {wording.period(incident)}")
+        lines.append(f"  {route(incident)}  {wording.period(incident)}")
         lines.append(f"    {hurt}: {'; '.join(wording.symptoms(incident))}")
     busiest = rankings.top(services, lambda service: service["requests"])
     digits, width = len(f"{busiest[0]['requests']:,}"), max(len(route(s)) for s in busiest)

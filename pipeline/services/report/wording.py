@@ -1,11 +1,12 @@
 """Periods, incidents and changes in words, for the page and the terminal alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from pipeline.core.page.shell import count, duration, percent
 from pipeline.services.results.comparison import Totals
+from pipeline.services.service import Service
 from pipeline.services.traffic.incidents import Incident
 
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
@@ -30,6 +31,16 @@ def length(seconds: int) -> str:
         whole, seconds = divmod(seconds, size)
         parts += [f"{whole} {name}"] * bool(whole)
     return " ".join(parts)
+
+
+def route(entry: Mapping[str, Any], with_host: bool) -> str:
+    parts = entry.get("method"), entry["application"] * with_host, entry["template"]
+    return " ".join(filter(None, parts))
+
+
+def is_blind(services: Sequence[Service]) -> bool:
+    """Whether there is nothing to find incidents by."""
+    return not any(each["statuses"] or each["p50_ms"] is not None for each in services)
 
 
 def symptoms(incident: Incident) -> list[str]:

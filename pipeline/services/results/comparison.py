@@ -1,16 +1,19 @@
 """What changed between two runs of Services, for the report and for `tfidf diff`."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar
 
 import msgspec
+import pyarrow as pa
 
 from pipeline.services.results.significance import Count, Judge, Latency, fewest_missed
-from pipeline.services.service import shape
+from pipeline.services.routes.matcher import Matcher
+from pipeline.services.service import PARAMETER, Service, shape
 
 Figure = TypeVar("Figure")
 
@@ -42,14 +45,14 @@ class Route(Measures):
 class Run:
     period: Period | None
     routes: list[Route]
+    requests: int
+    days: int | None = None  # that have requests
 
     @staticmethod
     def of(stats: Mapping[str, Any], services: Sequence[Mapping[str, Any]]) -> "Run":
-        return Run(stats.get("period"), msgspec.convert(services, list[Route]))
-
-    @cached_property
-    def requests(self) -> int:
-        return sum(route["requests"] for route in self.routes)
+        requests = sum(service["requests"] for service in services)
+        routes = msgspec.convert(services, list[Route])
+        return Run(stats.get("period"), routes, requests, stats.get("days"))
 
     @cached_property
     def hours(self) -> float:
@@ -57,7 +60,7 @@ class Run:
         if not self.period:
             return 0
         start, end = map(datetime.fromisoformat, (self.period["start"], self.period["end"]))
-        return (end - start).total_seconds() / 3600
+        return min((end - start).total_seconds() / 3600, 24 * (self.days or math.inf))
 
 
 class Totals(TypedDict):
@@ -148,6 +151,21 @@ def compare(old: Run, new: Run) -> Changes:
     )
 
 
+def without_values(old: Run, services: Sequence[Service]) -> Run:
+    """Less the routes that are now cases of another. Their words may be values, such as names."""
+    _, gone, _ = _pair(old.routes, msgspec.convert(services, list[Route]))
+    if not gone:
+        return old
+    regexes: dict[str, list[str]] = {route["application"]: [] for route in gone}
+    for service in (s for s in services if s["application"] in regexes and not s["catch_all"]):
+        regexes[service["application"]].append(service["regex"])
+    urls = [PARAMETER.sub("0", route["template"]) for route in gone]
+    hosts = pa.array([route["application"] for route in gone])
+    places, _ = Matcher(regexes).assign(hosts, pa.array(urls))
+    taken = {id(route) for route, place in zip(gone, places, strict=True) if place >= 0}
+    return replace(old, routes=[route for route in old.routes if id(route) not in taken])
+
+
 def _pair(
     old: Sequence[Route], new: Sequence[Route]
 ) -> tuple[list[tuple[Route, Route]], list[Route], list[Route]]:
@@ -174,9 +192,12 @@ def _pair(
 def _methods(old: Route, new: Route) -> Iterator[_Pair]:
     """A failing POST hides among healthy GETs, and more slow POSTs make no route slower."""
     before, after = old.get("by_method", {}), new.get("by_method", {})
-    if not (shared := sorted(before.keys() & after.keys())):
+    if before.keys().isdisjoint(after):
         yield _Pair(new, "", old, new)
-    yield from (_Pair(new, method, before[method], after[method]) for method in shared)
+        return
+    # A new method may be slower than the others, but should fail no more than they did.
+    others: Measures = {**old, "p50_ms": None}  # type: ignore[typeddict-unknown-key]
+    yield from (_Pair(new, name, before.get(name, others), after[name]) for name in sorted(after))
 
 
 def _changed(

@@ -15,7 +15,7 @@ _RESOLUTION_MS = 1  # Many logs round a fast request to zero.
 
 class Count(NamedTuple):
     hits: float
-    out_of: float  # requests, or seconds
+    out_of: float  # requests, or hours
 
     @property
     def rate(self) -> float:

@@ -93,7 +93,7 @@ class Logs:
         account, period = self.account, self.period
         said = [note.format(notes.counted(count)) for note, count in sorted(account.notes.items())]
         if period and period.untimed:
-            left = "series/" if window == Window() else "the results"
+            left = "series/" if window == Window() else "the window"
             said.append(notes.UNTIMED.format(notes.counted(period.untimed), left))
         return {
             "rejected": account.unparsed + account.without_url,

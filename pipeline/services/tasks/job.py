@@ -11,7 +11,7 @@ from pipeline.core.storage.snapshot import Snapshot
 from pipeline.core.tasks.iteration import ManifestTarget
 from pipeline.errors import StorageError, UsageError
 from pipeline.services.publication import publish_services
-from pipeline.services.results.comparison import Route, Run
+from pipeline.services.results.comparison import Run
 from pipeline.services.steps.part_counts import count_parts
 from pipeline.services.tasks.iterations import AssignUrls, DistinctUrls, MeasureRoutes, ReadLogs
 from pipeline.services.tasks.plan import LogOptions, LogPlan
@@ -89,4 +89,4 @@ class _Changes:
 
 
 def _run_in(results: Snapshot) -> Run:
-    return Run(results.stats.get("period"), decode(results.open(SERVICES).read(), list[Route]))
+    return Run.of(results.stats, decode(results.open(SERVICES).read(), list[dict[str, Any]]))

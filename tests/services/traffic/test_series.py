@@ -135,7 +135,7 @@ def test_a_log_with_no_times_has_no_series(tmp_path, run):
     urls = write(tmp_path / "logs/b.txt", ["/health\n"] * 2)
     mixed = run(timed.parent)
     assert (mixed.stats["requests"], [row[4] for row in series_of(mixed)]) == (5, [3])
-    assert mixed.stats["notes"] == ["With no time, 2 requests were left out of series/."]
+    assert mixed.stats["notes"] == ["For want of a time, series/ left out 2 requests."]
     assert run(timed.parent, since="2026-01-01").stats["requests"] == 3
     found = run(urls)
     assert (found.stats["period"], (found.out / "series").exists()) == (None, False)
