@@ -3,19 +3,18 @@
 import codecs
 import errno
 import io
-import lzma
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
+from msgspec.structs import replace
 
 from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.storage.input_file import InputFile, check_unchanged, open_input
 from pipeline.errors import InputError
+from pipeline.inputs.frames import decompressed
 from pipeline.inputs.spans import Span
 
 UNPACK_FIX = "Copy the file again, or if it is sound, unpack it first"
@@ -84,34 +83,24 @@ class SpanReader:
             yield from _rest_of_line(handle)
 
     def _inflate(self) -> Iterator[bytes]:
-        file = self.span.file
-        given = 0
-        try:
-            with _inflating(file) as (handle, stream):
-                while chunk := stream.read(self.chunk_bytes):
-                    self.position = handle.tell()
-                    given += len(chunk)
-                    yield chunk
-        except BrokenArchiveError:
-            if rest := _salvage(file, given, self.chunk_bytes):
-                yield rest
-            raise
+        file, damage = self.span.file, None
 
+        def pieces() -> Iterator[bytes]:
+            """They end quietly, since a read that fails would drop those before the damage."""
+            nonlocal damage
+            try:
+                yield from decompressed(handle, file)
+            except Exception as error:
+                if not is_damage(error):
+                    raise
+                damage = error
 
-@contextmanager
-def _inflating(file: InputFile) -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    with open_input(file) as handle:
-        try:
-            with _decoder(handle, file.compression) as stream:
-                yield handle, stream
-        except (OSError, EOFError, lzma.LZMAError) as error:
-            if getattr(error, "errno", None):
-                raise
-            raise BrokenArchiveError(file, error) from error
-
-
-def _decoder(handle: BinaryIO, codec: str | None) -> Any:
-    return lzma.open(handle) if codec == "xz" else pa.CompressedInputStream(handle, codec)
+        with open_input(file) as handle, io.BufferedReader(Stream(pieces())) as stream:
+            while chunk := stream.read(self.chunk_bytes):
+                self.position = handle.tell()
+                yield chunk
+        if damage:
+            raise BrokenArchiveError(file, damage) from damage
 
 
 def codec_of(head: bytes) -> str | None:
@@ -119,17 +108,11 @@ def codec_of(head: bytes) -> str | None:
     return found.lastgroup if (found := _CODECS.match(head)) else None
 
 
-def _salvage(file: InputFile, start: int, size: int) -> bytes:
-    """Arrow drops what it decoded in a read that fails, so do that read again in smaller ones."""
-    saved = bytearray()
-    for step in (1 << 10, 1):
-        with suppress(BrokenArchiveError), _inflating(file) as (_, stream):
-            end = start + len(saved)
-            for at in range(0, end, _STEP):
-                stream.read(min(_STEP, end - at))
-            while len(saved) < size and (chunk := stream.read(step)):
-                saved += chunk
-    return bytes(saved)
+def with_true_codec(file: InputFile) -> InputFile:
+    """Compressed as its first bytes show, whatever its name says."""
+    with open_input(file) as handle:
+        codec = codec_of(handle.read(16))
+    return file if codec in (None, file.compression) else replace(file, codec=codec)
 
 
 def _rest_of_line(handle: BinaryIO) -> Iterator[bytes]:
