@@ -2,17 +2,20 @@
 
 import datetime
 import time
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 
 import luigi
+from luigi.task import flatten
 
 from pipeline.core.keys import digest, key_of
 from pipeline.core.storage.file_list import FileList, Input, MissingInputError
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.seals import are_intact
+from pipeline.core.storage.standard_input import DASH
 from pipeline.core.storage.workspace import Workspace
 from pipeline.core.tasks import listing
 from pipeline.core.tasks.base import Task
@@ -33,6 +36,9 @@ from pipeline.errors import InputError, PipelineError, StorageError, explained
 JobPlan = TypeVar("JobPlan", bound=Plan)
 Kind = TypeVar("Kind")
 
+# To a scheduler, jobs on the standard input of two programs must not be one job.
+_THIS_PROGRAM = f"_{uuid.uuid4().hex[:8]}"
+
 
 class Freshness(Task, Generic[JobPlan], is_base=True):
     """A job is complete while what it requires is complete, and its input is as it was."""
@@ -43,6 +49,8 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._made: Memory = {}
+        if DASH in flatten(getattr(self, self.input_option)):
+            self.task_id += _THIS_PROGRAM
 
     def last_iterations(self) -> list[Any]:
         """Those whose results are published."""
@@ -180,7 +188,7 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
 
     def has_results(self) -> bool:
         def is_current() -> bool:
-            if plan.force or not plan.out.stats():
+            if plan.force or plan.piped or not plan.out.stats():
                 return False
             if self._is_finished_night():
                 return self._has_intact_results()
@@ -225,7 +233,7 @@ class Freshness(Task, Generic[JobPlan], is_base=True):
         """The key of the input as this build finds it. None if the run must not go by that."""
 
         def find() -> str | None:
-            if self.plan.force or self._pending_upstream():
+            if self.plan.force or self.plan.piped or self._pending_upstream():
                 return None
             with suppress(MissingInputError):
                 return listing.input_key(self.plan, self._input())

@@ -186,7 +186,7 @@ def on_engine(compute: Callable[[Kind, Engine], Outcome]) -> Callable[[Kind], No
     @functools.wraps(compute, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
     def run(task: Kind) -> None:
         job, output, plan = task.owner, task.output(), task.owner.plan
-        if is_first := not task.earlier_iterations():
+        if (is_first := not task.earlier_iterations()) and not plan.piped:
             job.files()  # A missing input leaves no trace.
         with job.holding_output(is_last=task.job is None):
             if is_first:

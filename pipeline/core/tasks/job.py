@@ -20,6 +20,7 @@ from pipeline.core.tasks.builds import (
 )
 from pipeline.core.tasks.claims import holding
 from pipeline.core.tasks.freshness import Freshness, JobPlan
+from pipeline.core.tasks.options import flag
 from pipeline.core.tasks.plan import Plan
 from pipeline.core.tasks.progress import set_status
 from pipeline.core.tasks.targets import ResultsTarget
@@ -55,7 +56,9 @@ class Job(Freshness[JobPlan], is_base=True):
     def _catch_up(self) -> None:
         """A subclass's `run`, or a task that it yielded, may have changed what the job reads."""
         found = self._find_listing()
-        is_same = found and found.result.key == listing.input_key(self.plan, self._input())
+        is_same = found and (
+            self.plan.piped or found.result.key == listing.input_key(self.plan, self._input())
+        )
         if not (is_same and all(task.is_done() for task in self.last_iterations())):
             for task in self.iterations():
                 task.run()
@@ -76,7 +79,14 @@ class Job(Freshness[JobPlan], is_base=True):
         note += [f"  {count:,}: {reason}" for reason, count in commonest]
         set_status(self, summary := "\n".join([headline, *note * bool(left_out.count), *rest]))
         seconds = time.monotonic() - self._started()
-        return f"{summary}\n\nResults in {plan.out.root} ({seconds:.1f} s)"
+        return f"{summary}\n\nResults in {plan.out.root} ({seconds:.1f} s){self._sample_note()}"
+
+    def _sample_note(self) -> str:
+        option = flag(self.input_option)
+        return self.plan.is_sample * (
+            f"\nThese results are of the bundled sample. For your own input, give {option} PATH, "
+            f"or {option} - to read a pipe."
+        )
 
     def essentials(self) -> list[Any]:
         if current_worker():  # With parallel scheduling, its first look was in another process.
@@ -100,7 +110,8 @@ class Job(Freshness[JobPlan], is_base=True):
                     plan.workspace.clear_scratch()
 
     def describe_no_work(self) -> str:
-        return f"Nothing to do: {self.task_family} is up to date in {self.plan.out.root}"
+        root = self.plan.out.root
+        return f"Nothing to do: {self.task_family} is up to date in {root}{self._sample_note()}"
 
     def describe_work(self, *tasks: Any) -> str:
         pending = [task for task in tasks or [*self.iterations(), self] if not task.is_done()]
@@ -109,6 +120,8 @@ class Job(Freshness[JobPlan], is_base=True):
         self.plan.out.check_owner(self.plan.job, self.plan.names, self.plan.is_sample)
         if self._pending_upstream():
             return f"Would run {names}"
+        if self.plan.piped:
+            return f"Would run {names}\nInput: {self.plan.shown_input}. A dry run reads none of it."
         self.check_input()
         return f"Would run {names}\n{listing.describe_changes(self.plan, self.files())}"
 

@@ -10,6 +10,7 @@ from pipeline.core.keys import Settings
 from pipeline.core.storage.file_list import FileList
 from pipeline.core.storage.input_file import readable
 from pipeline.core.storage.output import OutputFolder
+from pipeline.core.storage.standard_input import DASH, NAME
 from pipeline.core.storage.urls import locate
 from pipeline.core.tasks.base import Task
 from pipeline.core.tasks.builds import build_memory, once
@@ -38,8 +39,10 @@ class Plan(ABC):
 
     def __init__(self, options: Task, paths: list[str] | None) -> None:
         self.is_sample = paths is None
-        self.sources = [locate(path) for path in paths or [_bundled(self.sample)]]
-        self.shown_input = ", ".join(readable(source.url) for source in self.sources)
+        paths = paths or [_bundled(self.sample)]
+        self.named = [locate(path) for path in paths if path != DASH]
+        shown = (NAME if path == DASH else readable(locate(path).url) for path in paths)
+        self.shown_input = ", ".join(shown)
         self.out = OutputFolder(locate(options.out or f"output/{self.job}"))
         self.engine = options.engine or "embedded"
         self.cores = options.cores
@@ -51,6 +54,9 @@ class Plan(ABC):
             ("workspace", self.engine, self.out.root.url, options.work_dir),
             lambda: workspace_for(self.engine, self.out, self.work_dir),
         )
+        # Where the first iteration keeps standard input while it runs.
+        self.piped = self.workspace.scratch() if DASH in paths else None
+        self.sources = [*self.named, self.piped] if self.piped else self.named
 
     @property
     @abstractmethod

@@ -15,6 +15,7 @@ from luigi.target import FileSystemTarget
 from luigi.task import flatten, flatten_output
 from luigi.task_register import TaskClassException, load_task
 
+from pipeline.core.storage.standard_input import DASH
 from pipeline.core.tasks.options import Option, Path, flag
 from pipeline.errors import UsageError
 
@@ -42,7 +43,7 @@ class Reference(Option[Any]):
 
 
 class Source(Reference):
-    """A job's input: a path, a task that stands for its outputs, a target, or a list of these."""
+    """A job's input: a path, `-`, a task that stands for its outputs, a target, or a list."""
 
     may_repeat = True
 
@@ -66,7 +67,9 @@ class Source(Reference):
         return self.as_text(value) if isinstance(value, luigi.Task) else _PATH.serialize(value)
 
     def in_full(self, value: Any) -> Any:
-        return tuple(map(self.in_full, value)) if isinstance(value, tuple) else _PATH.in_full(value)
+        if isinstance(value, tuple):
+            return tuple(map(self.in_full, value))
+        return value if value == DASH else _PATH.in_full(value)
 
     def checked(self, name: str, value: Any, date: datetime.date | None) -> list[str] | None:
         """The paths that it stands for."""
