@@ -61,7 +61,7 @@ def _services(snapshot: Snapshot) -> "ServiceResults":
     services = json.loads(snapshot.open(SERVICES).read())
     has_times = INCIDENTS in snapshot.stats["files"]
     incidents = json.loads(snapshot.open(INCIDENTS).read()) if has_times else None
-    return ServiceResults(snapshot.stats, services, incidents)
+    return ServiceResults(snapshot, services, incidents)
 
 
 def _is(snapshot: Snapshot, job: str) -> bool:

@@ -1,7 +1,7 @@
 """Write a run's results in another format, to standard output or a file.
 
 From TFIDF:     tsv, csv, jsonl, or npz (the matrix, for scipy.sparse.load_npz)
-From Services:  openapi, or nginx
+From Services:  csv, prometheus, otel (for the OpenTelemetry Collector), openapi, or nginx
 
     tfidf export output/tfidf csv -o scores.csv
 
@@ -9,12 +9,13 @@ In tsv and csv, text that a spreadsheet would run as a formula gets a ' in front
 """
 
 import argparse
+import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from pipeline.core.storage.layout import STATS
 from pipeline.core.storage.local import Local
@@ -22,10 +23,14 @@ from pipeline.core.storage.location import readers_through
 from pipeline.core.storage.readers import EVERYONE, Readers, common_readers
 from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
-from pipeline.loading import load_corpus, load_services
-from pipeline.tfidf.results.exports import COLUMNS, FORMATS
+from pipeline.loading import load, load_corpus, load_services
+from pipeline.tfidf.results.exports import FORMATS
 
-_OF_SERVICES = ("openapi", "nginx")
+if TYPE_CHECKING:
+    from pipeline.search.results import Results
+    from pipeline.services.results.routing import ServiceResults
+
+_OF_SERVICES = ("prometheus", "otel", "openapi", "nginx")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,24 +43,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="%(choices)s",
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
-    parser.add_argument("--table", choices=COLUMNS, help="of TFIDF results; default scores")
+    parser.add_argument(
+        "--table",
+        type=str.lower,
+        help="of TFIDF: scores (default), terms or documents; "
+        "of Services: services (default), methods or series",
+    )
     parser.add_argument("--application", metavar="NAME", help="of Services results; default all")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    is_services = arguments.format in _OF_SERVICES
-    unused = "table" if is_services else "application"
-    if getattr(arguments, unused) is not None:
-        raise UsageError(f"{arguments.format} does not take --{unused}. Leave it out.")
-    if is_services:
-        from pipeline.cli.route_output import export
+    of_one_job = load_services if arguments.format in _OF_SERVICES else load_corpus
+    results: Any = (load if arguments.format == "csv" else of_one_job)(arguments.folder)
+    (_export_services if results.stats["job"] == "services" else _export_corpus)(results, arguments)
 
-        services = load_services(arguments.folder)
-        text = export(services, arguments.format, arguments.application)
-        with _output(arguments, services.stats["files"], None) as file:
-            file.write(text.encode())
-        return
-    results = load_corpus(arguments.folder)
+
+def _export_services(results: "ServiceResults", arguments: argparse.Namespace) -> None:
+    table, application = arguments.table, arguments.application
+    if table and arguments.format != "csv":
+        raise UsageError(f"{arguments.format} does not take --table. Leave it out.")
+    with _output(arguments, results.stats["files"], None) as file:
+        if arguments.format == "csv":
+            results.to_csv(file, table or "services", application)
+        elif arguments.format == "openapi":
+            text = json.dumps(results.to_openapi(application), indent=2, ensure_ascii=False)
+            file.write(f"{text}\n".encode())
+        else:
+            file.write(getattr(results, f"to_{arguments.format}")(application).encode())
+
+
+def _export_corpus(results: "Results", arguments: argparse.Namespace) -> None:
+    if arguments.application is not None:
+        raise UsageError("the results of TFIDF have no applications. Leave out --application.")
     with _output(arguments, results.stats["files"], results.run.snapshot.readers) as file:
         if arguments.format == "npz" and file.isatty():
             raise UsageError("npz is not text. Name a file for it with -o.")

@@ -1,4 +1,4 @@
-"""What `tfidf route` and the exports of a Services folder do."""
+"""What `tfidf route` prints."""
 
 import json
 import os
@@ -14,14 +14,7 @@ from pipeline.services.logs.urls import printable
 from pipeline.services.results.routing import ServiceResults
 from pipeline.services.service import UNMATCHED, UNMATCHED_NAME
 
-EXPORTS = ("openapi", "nginx")
 _BATCH_BYTES = 1 << 22
-
-
-def export(results: ServiceResults, export_format: str, application: str | None) -> str:
-    if export_format == "nginx":
-        return results.to_nginx(application)
-    return json.dumps(results.to_openapi(application), indent=2, ensure_ascii=False) + "\n"
 
 
 def route(

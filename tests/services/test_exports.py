@@ -81,6 +81,13 @@ def test_openapi_lists_the_values_that_choose_a_route(mixed):
     assert (parameter["name"], parameter["schema"]["enum"]) == ("action", ["cancel", "pay", "view"])
 
 
+def test_openapi_lists_no_response_for_an_unanswered_request(tmp_path):
+    lines = [json.dumps({"url": "/cart", "status": status}) + "\n" for status in (0, 200, 200)]
+    found = find(write(tmp_path / "a.json", lines), tmp_path / "out")
+    assert found.services[0]["statuses"] == {"0": 1, "200": 2}
+    assert list(found.results.to_openapi()["paths"]["/cart"]["get"]["responses"]) == ["200"]
+
+
 def test_routing_agrees_with_the_assignments(mixed):
     for application, url, template, _ in mixed.rows("assignments")[::7]:
         service = mixed.results.route(url, application)

@@ -1,24 +1,26 @@
 """The results of a Services run, and the routing of new URLs by them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
 from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column
+from pipeline.core.storage.snapshot import Snapshot
 from pipeline.errors import UsageError
 from pipeline.services.logs.lines import REQUEST
 from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.tables import TableParser
 from pipeline.services.logs.urls import DEFAULT_APPLICATION, normalise_hosts
-from pipeline.services.results import nginx, openapi
+from pipeline.services.results import nginx, openapi, otel, prometheus, tables
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.service import Service
 from pipeline.services.traffic.incidents import Incident
+from pipeline.tfidf.results.lines import delimited_lines, header_line
 
 
 class ServiceResults:
@@ -26,11 +28,12 @@ class ServiceResults:
 
     def __init__(
         self,
-        stats: Mapping[str, Any],
+        snapshot: Snapshot,
         services: list[Service],
         incidents: list[Incident] | None = None,
     ) -> None:
-        self.stats, self.services, self.incidents = stats, services, incidents
+        self._snapshot, self.stats = snapshot, snapshot.stats
+        self.services, self.incidents = services, incidents
         self._routes: dict[str, list[int]] = defaultdict(list)
         for index, service in enumerate(services):
             if not service["catch_all"]:
@@ -75,6 +78,32 @@ class ServiceResults:
         """`map` blocks that set `$service` to the template of each request."""
         return nginx.map_blocks(self._exported(application))
 
+    def to_otel(self, application: str | None = None) -> str:
+        """YAML for the OpenTelemetry Collector, which sets `http.route` on server spans."""
+        return otel.configuration(self._exported(application))
+
+    def to_prometheus(self, application: str | None = None) -> str:
+        """Gauges for each route and method, in Prometheus's text format."""
+        return prometheus.metrics(self._services_of(application), self.stats.get("period"))
+
+    def to_csv(
+        self, file: BinaryIO, table: str = "services", application: str | None = None
+    ) -> None:
+        """Write a row for each of the `services`, of their `methods`, or of the `series`."""
+        if table not in tables.COLUMNS:
+            raise UsageError(f"Services has no table {table}. Give {', '.join(tables.COLUMNS)}.")
+        if table != "series":
+            parts: Iterable[pa.Table] = [tables.of_services(self._services_of(application), table)]
+        elif self.stats.get("period"):
+            parts = tables.of_series(self._snapshot, application and self._known(application))
+        else:
+            raise UsageError(
+                "These results have no series. Run the job again, on a log with times."
+            )
+        file.writelines(header_line(tables.COLUMNS[table], ","))
+        for rows in parts:
+            file.writelines(delimited_lines(rows, ","))
+
     @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(
@@ -109,6 +138,9 @@ class ServiceResults:
         examples = ", ".join(list(known)[:10])
         raise UsageError(f"No application is named {application}. These results have {examples}.")
 
+    def _services_of(self, application: str | None) -> list[Service]:
+        name = application and self._known(application)
+        return [service for service in self.services if not name or service["application"] == name]
+
     def _exported(self, application: str | None) -> list[Service]:
-        names = [self._known(application)] if application else self._routes
-        return [self.services[index] for name in names for index in self._routes.get(name, [])]
+        return [service for service in self._services_of(application) if not service["catch_all"]]

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from pipeline.errors import UsageError
 from pipeline.tfidf.results import features
-from pipeline.tfidf.results.lines import delimited_lines, json_lines
+from pipeline.tfidf.results.lines import delimited_lines, header_line, json_lines
 from pipeline.tfidf.results.run import Run
 
 FORMATS = ("tsv", "csv", "jsonl", "npz")
@@ -40,7 +40,7 @@ def export(run: Run, file: BinaryIO, export_format: str, table: str) -> None:
     separator = _SEPARATORS.get(export_format)
     if separator:
         names = run.documents(0).column_names if table == "documents" else COLUMNS[table]
-        file.writelines(delimited_lines(pa.table([[name] for name in names], names), separator))
+        file.writelines(header_line(names, separator))
     for rows in _scores(run) if table == "scores" else run.tables(table):
         file.writelines(delimited_lines(rows, separator) if separator else json_lines(rows))
 

@@ -22,6 +22,10 @@ def delimited_lines(table: pa.Table, separator: str) -> Iterator[pa.Buffer]:
     return _lines(table, _as_cells, ["", *[separator] * (table.num_columns - 1), "\n"], "")
 
 
+def header_line(names: list[str], separator: str) -> Iterator[pa.Buffer]:
+    return delimited_lines(pa.table([[name] for name in names], names), separator)
+
+
 def json_lines(table: pa.Table, opening: str = "", ending: str = "\n") -> Iterator[pa.Buffer]:
     """Each row as an object, between `opening` and `ending`."""
     first, *others = (f"{json.dumps(name)}: " for name in table.column_names)
