@@ -13,6 +13,13 @@ CLOSING = "hdfs-closing"
 _POLL_SECONDS = 0.02
 
 
+def finish_closing() -> None:
+    """Until a written file's lease is given up, the NameNode has its old size and time."""
+    for thread in threading.enumerate():
+        if thread.name == CLOSING:
+            thread.join()
+
+
 class HdfsReader(io.RawIOBase):
     """Reads `size` bytes of a file from `start`, as if they were all of it."""
 

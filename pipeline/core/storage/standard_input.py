@@ -3,6 +3,7 @@
 import os
 import sys
 
+from pipeline.core.storage.hdfs_streams import finish_closing
 from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.location import Location
 from pipeline.core.storage.readers import OWNER
@@ -18,6 +19,7 @@ def copy_to(copy: Location) -> InputFile:
         raise InputError(f"nothing is piped to {NAME}. Pipe the input in, or give its path.")
     with copy.create(OWNER) as file:
         file.writelines(iter(lambda: os.read(0, _CHUNK_BYTES), b""))
+    finish_closing()
     if not ((found := copy.stat()) and found.version.size):
         raise InputError(f"{NAME} is empty. Check the command that feeds it.")
     return InputFile(NAME, NAME, found.version, InputFile.at(copy.url, NAME, found.version).address)
