@@ -76,6 +76,12 @@ def test_an_archive_of_other_requests_counts(tmp_path):
     assert find(log.parent, tmp_path / "out").stats["requests"] == 300
 
 
+def test_an_archive_is_known_whatever_its_name(tmp_path):
+    log = write(tmp_path / "logs/access.log", LINES[:200])
+    log.with_name("access.log.1").write_bytes(gzip.compress("".join(LINES[200:300]).encode()))
+    assert find(log.parent, tmp_path / "out").stats["requests"] == 300
+
+
 def test_a_growing_log_is_left_for_the_next_run(tmp_path, monkeypatch):
     log, read = write(tmp_path / "a.log", LINES[:100]), LogReader.__iter__
 

@@ -16,6 +16,7 @@ from pipeline.core.storage.input_file import InputFile
 from pipeline.core.storage.seals import Files
 from pipeline.inputs.cutting import cut_file
 from pipeline.inputs.spans import Span, cost_of, pack_files
+from pipeline.inputs.streams import with_true_codec
 from pipeline.services.logs import notes
 from pipeline.services.logs.files import LogReader, way_to_cut
 from pipeline.services.logs.reading import LogReading
@@ -153,7 +154,7 @@ class ParseLogs(Step[ToRead, Log]):
 def read_logs(
     engine: Engine, step: ParseLogs, listed: FileList, earlier: list[Logs], split_bytes: int
 ) -> Logs:
-    files, left_out = without_twins(listed)
+    files, left_out = without_twins(FileList.of(map(with_true_codec, listed)))
     is_few = files.count <= _MOST_KEPT_APART
     grouped = ([file] for file in files) if is_few else pack_files(files, split_bytes)
     packs = {digest([file.key for file in pack]): FileList.of(pack) for pack in grouped}

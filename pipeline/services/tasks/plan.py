@@ -44,7 +44,7 @@ class _LogFormat(Text):
 
 
 class LogOptions:
-    logs = Source("A file, folder or quoted glob, local or hdfs://; default: the sample")
+    logs = Source("A file, folder, quoted glob or hdfs:// path, or -; default: the sample")
     application = _Name("Take all hosts as one application, with this name")
     rules = Path("Your own routes, which win: a file of templates, or an OpenAPI document")
     method = Choice(

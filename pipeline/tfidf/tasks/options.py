@@ -52,7 +52,7 @@ class _LanguageOrPath(Path):
 
 
 class CorpusOptions:
-    corpus = Source("A file, folder or quoted glob, local or hdfs://; default: the sample")
+    corpus = Source("A file, folder, quoted glob or hdfs:// path, or -; default: the sample")
     unit = Choice("What a document is in plain text: {}", ("line", "file"))
     format = Choice("{}; default: by each file's extension and first bytes", READ)
     include = Lines("Read only the files that match this glob; may be repeated")
