@@ -34,7 +34,8 @@ _DECODERS: dict[str | None, Callable[[], Any]] = {
 
 def decompressed(handle: BinaryIO, file: InputFile) -> Iterator[bytes]:
     """Raises EOFError if the file is cut short, and the library's own error if it is damaged."""
-    data = b""
+    if (data := handle.read(_READ_BYTES)).startswith(b"\0"):  # as a crash leaves a new file
+        raise EOFError("it begins with zeros")
     while data := data or handle.read(_READ_BYTES):
         if not (data := data.lstrip(b"\0")):  # Tapes and preallocation pad with zeros.
             continue

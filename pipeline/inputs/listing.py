@@ -75,7 +75,7 @@ class _Lister:
         """In order of name."""
         found = path.stat()
         if found and found.kind == "other":
-            raise InputError(f"{path} is {_NO_FILE}. Give a regular file.")
+            raise InputError(f"{path} is {_NO_FILE}. Give a regular file, or - for standard input.")
         if found and found.kind == "file":
             if is_one_of_several and path.name == "_SUCCESS":
                 self._leave_out(path.parent, "", path.name, MARKER)

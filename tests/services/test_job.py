@@ -175,10 +175,11 @@ def test_a_log_that_mostly_does_not_parse_is_refused(tmp_path):
         ("a.log", b"Some prose.\n", "no known log format"),
         ("a.log", "".join(LINES[:20]).encode("utf-16"), "--encoding"),
         ("a.log.gz", gzip.compress("".join(LINES).encode())[:-99], "cut short"),
+        ("a.log.gz", bytes(5000), "begins with zeros"),
         ("a.json", b'[\n{\n"url": "/a"\n}\n]', "one object on each line"),
         ("a.parquet", b"PAR1", "not readable as Parquet"),
     ],
-    ids=["empty", "prose", "utf-16", "gzip", "json", "parquet"],
+    ids=["empty", "prose", "utf-16", "gzip", "zeros", "json", "parquet"],
 )
 def test_bad_input_names_its_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)

@@ -115,7 +115,7 @@ FORMATS = (
     Keys(
         "caddy json",
         "json",
-        "request.uri request.remote_ip|request.remote_addr|request.proto",
+        "request.uri request.remote_ip|request.remote_addr|request.proto|resp_headers|ts",
         own=_SECONDS,
         other_loggers=r"^http\.(log\.error|handlers)",
     ),

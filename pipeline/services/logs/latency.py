@@ -14,9 +14,13 @@ from pipeline.services.logs.names import BARE, RIVALS, UNLABELLED, Name
 MILLISECONDS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _WRITTEN = {"": np.nan, "h": 3.6e6, "m": 6e4, **MILLISECONDS}
 _TIME = r"^\+?(?P<number>\d*\.?\d+(?:[eE][-+]?\d{1,2})?)(?P<unit>|h|m|s|ms|us|ns)$"
+_DECIMAL_COMMA = r"^(\d+)(?:[. \pZ](\d{3}))?,(\d+ ?[a-zµμ]*)$", r"\1\2.\3"
+# `1,250` is a decimal if it is in seconds, or if its source shows a comma to be one.
+_SURE_COMMA = r"^0,\d|\d,(?:\d\d?|\d{4,})\b|\.\d{3},\d"
 _SPELLINGS = (
-    (r"^(\d+)(?:[. \pZ](\d{3}))?,(\d+ ?[a-zµμ]*)$", r"\1\2.\3"),
-    (r"^(\d{1,3})[,'\pZ](\d{3}(?:\.\d+)? ?[a-zµμ]*)$", r"\1\2"),
+    (r"^([1-9]\d{0,2})[,'\pZ](\d{3}(?:\.\d+)?(?: ?[mnuµμ]s)?)$", r"\1\2"),
+    _DECIMAL_COMMA,
+    ("-(?:, | : )|(?:, | : )-$", ""),  # a try that reached no server
     ("[µμ]", "u"),
     (" ([a-z])", r"\1"),
     (r"([hm])(\d)", r"\1 \2"),
@@ -32,6 +36,7 @@ class Habits(NamedTuple):
 
     has_rivals: bool = False  # so a line with one number only lacks the others
     writes_fractions: bool = False  # so a whole number of seconds is one too
+    has_decimal_comma: bool = False
 
     @classmethod
     def of(cls, texts: dict[Name, pa.Array]) -> "Habits":
@@ -39,27 +44,25 @@ class Habits(NamedTuple):
         customary = [own for name, own in texts.items() if name.unit == "s?"]
         fractions = sum(_has_fraction(own).sum() for own in customary)
         others = sum(((_read(own)[0] > 0) & ~_has_fraction(own)).sum() for own in customary)
-        return cls(rivals > _STRAY_SHARE * total, bool(fractions > others))
+        commas = (flags(pc.match_substring_regex(own, _SURE_COMMA)).any() for own in texts.values())
+        return cls(rivals > _STRAY_SHARE * total, bool(fractions > others), any(commas))
 
 
 def read_latencies(
     texts: pa.Array, name: Name, given: str | None, habits: Habits
 ) -> tuple[Floats, dict[str, Bools]]:
     """Each text's latency or NaN, and the texts that each note is about."""
-    numbers, written = _read(texts)
+    is_overridden = bool(given) and name.unit not in MILLISECONDS
+    unit = given if is_overridden else name.unit.rstrip("?")
+    numbers, written = _read(texts, habits.has_decimal_comma or unit == "s")
     is_open = np.isnan(written) & ~np.isnan(numbers)
     if name == RIVALS or (habits.has_rivals and name in UNLABELLED):
         return numbers * np.nan, {notes.RIVALS: ~np.isnan(numbers)}
-    scales = np.full(len(texts), MILLISECONDS.get(name.unit.rstrip("?"), np.nan))
-    if name.unit == "s?" and not habits.writes_fractions:
+    scales, noted = np.full(len(texts), MILLISECONDS.get(unit or "", np.nan)), {}
+    if name.unit == "s?" and is_overridden and unit != "s":
+        noted[notes.OVERRIDDEN] = is_open & _has_fraction(texts)
+    elif name.unit == "s?" and not (is_overridden or habits.writes_fractions):
         scales[(numbers > 0) & ~_has_fraction(texts)] = np.nan
-    noted = {}
-    if given and name.unit not in MILLISECONDS:
-        is_seconds = (name.unit == "s?") & _has_fraction(texts)
-        if given == "ms":
-            noted[notes.OVERRIDDEN] = is_seconds & is_open
-        # Nobody logs microseconds with three decimals, so that unit is meant for another log.
-        scales[~is_seconds | (given in ("s", "ms"))] = MILLISECONDS[given]
     found = np.where(is_open, numbers * scales, written)
     noted[notes.BARE if name == BARE else notes.NO_UNIT] = is_open & np.isnan(scales)
     return np.where(found > _A_YEAR, np.nan, found), noted
@@ -69,23 +72,21 @@ def _has_fraction(texts: pa.Array) -> Bools:
     return flags(pc.or_(pc.match_substring(texts, "."), pc.match_substring_regex(texts, ",|e-")))
 
 
-def _read(texts: pa.Array) -> tuple[Floats, Floats]:
+def _read(texts: pa.Array, has_decimal_comma: bool = True) -> tuple[Floats, Floats]:
     """Each text's number, and its milliseconds if it names a unit. Either may be NaN."""
     numbers, written = np.full((2, len(texts)), np.nan)
     is_plain = pc.ascii_is_decimal(pc.replace_substring(texts, ".", "", max_replacements=1))
     plain = flags(is_plain)
     numbers[plain] = texts.filter(is_plain).cast(pa.float64())
     if not plain.all():
-        numbers[~plain], written[~plain] = _read_written(texts.filter(pc.invert(is_plain)))
+        numbers[~plain], written[~plain] = _read_written(texts.filter(~plain), has_decimal_comma)
     return numbers, written
 
 
-def _read_written(texts: pa.Array) -> tuple[Floats, Floats]:
+def _read_written(texts: pa.Array, has_decimal_comma: bool) -> tuple[Floats, Floats]:
     """Read `12 ms`, `0,25` and `1e-05`, and add up `1m2s`, or retries such as `0.1, 0.2`."""
     texts = pc.utf8_trim_whitespace(texts)
-    # In `1,250` the comma groups thousands, unless other numbers show it to be the decimal mark.
-    is_decimal = pc.any(pc.match_substring_regex(texts, r"^0,\d|\d,(?:\d\d?|\d{4,})\b")).as_py()
-    for pattern, replacement in _SPELLINGS[not is_decimal :]:
+    for pattern, replacement in [_DECIMAL_COMMA] * has_decimal_comma + [*_SPELLINGS]:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     stages = pc.split_pattern_regex(texts, ",? +(?:: )?")
     owners = pc.list_parent_indices(stages).to_numpy()

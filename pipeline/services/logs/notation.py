@@ -50,7 +50,7 @@ KINDS = {
     "time_iso8601": Kind(first="12", has="T"),
     "time_of_day": Kind(first="09", has=":", means="time"),
     "time_local": Kind(first="+9", words=2),
-    "stamp": Kind(ENCLOSED, first="09", means="time"),
+    "stamp": Kind(ENCLOSED, first="0Z", means="time"),
     "size_and_extras": Kind(TEXT, first="-9", means="extras"),
     **dict.fromkeys(("text", "inner", "extras", "key", "remote_user", "request"), Kind(TEXT)),
 }
@@ -59,6 +59,8 @@ _MAY_HAVE_SPACES = re.compile(
 )
 _OWN = (*named(INNER, "inner extras key"), *named(LATENCY, "apache_d", "us?"))
 
+_OURS = "|".join(KINDS.keys() - {"method", "request", "remote_user", "time_iso8601", "time_local"})
+_OUR_VARIABLES = re.compile(rf"\$(?:\{{(?:{_OURS})\}}|(?:{_OURS})\b)")
 _NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _APACHE = re.compile(r"%[<>!\d,]*?(?:\{([^}]*)\})?(>s|\^..|[a-zA-Z%])")
 _APACHE_VARIABLES = {
@@ -84,6 +86,7 @@ def users_line(text: str) -> Line:
     if directive := _DIRECTIVE.fullmatch(text := text.strip().replace("\\\n", "")):
         text = "".join(part[1:-1] for part in re.findall(rf"({_QUOTED})|#.*", directive[1]))
     text = re.sub(r"""\\(["'])""", r"\1", text).replace("\\t", "\t").replace("&quot;", '"')
+    text = _OUR_VARIABLES.sub("${_}", text)
     is_json = escapes or text[:1] == "{"
     hosts = named(HOST, "host http_host server_name")
     line = Line("custom", text.strip(), own=hosts, escapes="json" if is_json else "")

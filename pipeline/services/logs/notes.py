@@ -10,8 +10,8 @@ NO_UNIT = (
     "No latency was read for {}: nothing settles its unit. Give --latency-unit s, ms, us or ns."
 )
 OVERRIDDEN = (
-    "--latency-unit made milliseconds of the latency of {}, which is written as nginx writes "
-    "seconds. If you meant it for another log, run the two apart."
+    "--latency-unit was applied to {} whose latency is written as nginx writes seconds. "
+    "If you meant it for another log, run the two apart."
 )
 SKIPPED_FIELDS = (
     "The lines of {} have fields before the request that were not read. If one is the latency, "

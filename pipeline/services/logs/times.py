@@ -151,6 +151,8 @@ def _zone(data: Bytes, at: int, end: int) -> tuple[int, int]:
             hours, minutes = _number(data, at + 1, min(digits, 2)), 0
             if digits == 4 or _is_pair(data, after, end):
                 minutes = _number(data, after - 2 if digits == 4 else after + 1, 2)
+            if hours > 14 or minutes > 59:
+                return 0, _NO_CLOCK
             offset = hours * _HOUR + minutes * 60
             return offset if data[at] == _PLUS else -offset, _ZONED
     return 0, _ZONED if is_named or (at < end and first == _Z) else _NO_ZONE

@@ -54,6 +54,8 @@ def plain(milliseconds=None, application="default", url="/a/1"):
         (f"{COMBINED} 1773309600.787", plain()),
         (f"{COMBINED} 0.123 1773309600.787", plain(123)),
         (f"{COMBINED} 0.123456", plain()),
+        (f'{COMBINED} urt="-, 0.200"', plain(200)),
+        (COMBINED.replace(TIME, "[Thu, 12 Mar 2026 10:00:00 GMT]"), plain()),
         (f'{COMBINED} "30s"', plain()),
         (f'{COMBINED} "5s" 0.250', plain(250)),
         (f'{COMBINED} "1" 0.250', plain(250)),
@@ -288,6 +290,22 @@ def test_a_line_that_rsyslog_folded_counts_as_often_as_it_came(tmp_path):
     assert [(s["application"], s["requests"]) for s in find(log, tmp_path / "out").services] == [
         ("default", 50)
     ]
+
+
+def test_seconds_with_a_comma_are_never_thousands(tmp_path):
+    assert read(tmp_path, "url;duration_s\n/a;1,250\n")[0][0].ms == 1250
+    found, _ = read(tmp_path, "url;duration_ms\n/a;0,5\n" + "/b;1,250\n" * 900, chunk_bytes=999)
+    assert {request.ms for request in found} == {0.5, 1.25}
+
+
+def test_the_users_unit_overrides_a_custom_and_says_so(tmp_path):
+    [request], account = read(tmp_path, '{"url": "/a", "request_time": 1234.5}', latency_unit="us")
+    assert (request.ms, account.notes) == (1.23, {notes.OVERRIDDEN: 1})
+
+
+def test_a_users_variable_may_have_any_name(tmp_path):
+    [request], _ = read(tmp_path, "a - /a b", format="$stamp $address $uri ${number}")
+    assert request.url == "/a"
 
 
 def test_any_key_can_be_named(tmp_path):
