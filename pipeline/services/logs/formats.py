@@ -80,6 +80,7 @@ _CLOUDFRONT = "x-edge-location|x-host-header"
 _LOGRAGE = "controller action status"
 _BEFORE_LEVEL = r"[^a-z]*(?:[TZ][^a-z]*)*(?:(?:time|ts)=\S+ )?(?:level=)?"
 _LEVELS = "trace|debug|info|notice|warn|warning|error|alert|critical|fatal|dbg|inf|wrn|err"
+_UNIX = named(TIME, "number")
 PLAIN = Keys("json", "json")
 
 FORMATS = (
@@ -170,6 +171,7 @@ FORMATS = (
     Keys("json", "json after text"),
     Line("combined", '$text[$stamp] "$request" $status $size_and_extras'),
     Line("combined", '$text[$stamp]$_"$request" $status $size_and_extras', skips_fields=True),
+    Line("combined", '$text[$number] "$request" $status $size_and_extras', own=_UNIX),
 )  # fmt: skip
 
 # Any word would fit, so these are only for a file that mostly has nothing else.

@@ -50,7 +50,7 @@ KINDS = {
     "time_iso8601": Kind(first="12", has="T"),
     "time_of_day": Kind(first="09", has=":", means="time"),
     "time_local": Kind(first="+9", words=2),
-    "stamp": Kind(ENCLOSED, first="0Z", means="time"),
+    "stamp": Kind(ENCLOSED, has=":", first="0Z", means="time"),
     "size_and_extras": Kind(TEXT, first="-9", means="extras"),
     **dict.fromkeys(("text", "inner", "extras", "key", "remote_user", "request"), Kind(TEXT)),
 }
