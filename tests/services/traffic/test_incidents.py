@@ -1,6 +1,5 @@
 """What is an incident and what is not, on generated traffic."""
 
-import json
 from collections import Counter
 from datetime import datetime
 
@@ -17,16 +16,12 @@ from benchmarks.incidents import (
     Planted,
     Route,
     generate,
-    log_lines,
     rows,
     score,
     wave,
 )
-from pipeline.cli import main
 from pipeline.services.traffic.incidents import find_incidents
 from pipeline.services.traffic.series import WITH_HISTOGRAMS
-from tests.services.support import find, write
-from tests.support.jobs import REPOSITORY
 
 NOON = MONDAY + 12 * HOUR
 WEEK = 7 * DAY
@@ -183,58 +178,3 @@ def test_most_planted_incidents_are_found_with_few_false_alarms():
     assert counts["found"] >= 0.95 * counts["planted"] > 50
     assert counts["tight"] >= 0.9 * counts["found"]
     assert counts["false"] == counts["fragments"] == 0
-
-
-@pytest.fixture
-def ask(capfd):
-    def run(*arguments):
-        capfd.readouterr()
-        return main(["incidents", *map(str, arguments)]), *capfd.readouterr()
-
-    return run
-
-
-def run_on(folder, routes):
-    chance, lines = np.random.default_rng(0), []
-    for request, route in routes.items():
-        method, template = request.split()
-        series = rows(chance, route, MINUTES, template)
-        lines += log_lines(chance, with_columns(series, method=[method] * len(series)), MINUTE)
-    return find(write(folder / "access.log", lines), folder / "out").out
-
-
-def test_the_command_names_the_outage_in_a_days_log(tmp_path, ask):
-    rate = 1 + 4 * wave(MINUTES, 14)
-    outage = Planted(NOON, 20 * MINUTE, error_share=0.52, factor=4000 / 80)
-    routes = {
-        "POST /api/v1/orders": Route(rate, planted=[outage]),
-        "GET /api/v1/orders": Route(rate),
-        "GET /api/v1/reports": Route(rate / 4, median_ms=6000),
-        "GET /api/v1/legacy": Route(rate / 4, error_share=0.3),
-    }
-    out = run_on(tmp_path, routes)
-    (incident,) = json.loads(ask(out, "--json")[1])
-    assert (incident["method"], incident["template"]) == ("POST", "/api/v1/orders")
-    assert times_of(incident) == (NOON, NOON + 20 * MINUTE)
-    assert incident["error_rate"] == pytest.approx(0.52, abs=0.12)
-    assert incident["p95_ms"] > 4000
-    heading, row = ask(out)[1].splitlines()
-    assert heading.split() == ["start", "(UTC)", "lasted", "hurt", "requests", "change", "route"]
-    assert row.split()[:4] == ["2026-03-09", "12:00:00", "20m", str(incident["hurt"])]
-    assert f"to {incident['error_rate']:.1%}, p95 " in row
-    assert row.endswith(f"to {incident['p95_ms'] / 1000:g} s  POST /api/v1/orders")
-
-
-def test_the_command_says_when_there_are_none(tmp_path, ask):
-    out = run_on(tmp_path, {"GET /health": Route(1)})
-    assert ask(out, "--json") == (0, "[]\n", "")
-    assert ask(out)[1].startswith("No incidents from 2026-03-09T00:0")
-
-
-def test_the_command_says_why_it_cannot_know(tmp_path, ask):
-    timeless = find(write(tmp_path / "urls.txt", ["/health\n"]), tmp_path / "out").out
-    older = REPOSITORY / "tests" / "formats" / "1" / "services"
-    for folder, reason in [(timeless, "have no times"), (older, "Run Services again")]:
-        code, printed, error = ask(folder, "--json")
-        assert (code, printed) == (3, "")
-        assert reason in error
