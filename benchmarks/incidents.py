@@ -1,13 +1,13 @@
 """Plant incidents in generated traffic, and count those found and the false alarms.
 
-python -m benchmarks.incidents score
+python -m benchmarks.incidents score [--loops]
 python -m benchmarks.incidents smallest
 python -m benchmarks.incidents log access.log --period day --routes 20
 """
 
 import argparse
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -161,6 +161,20 @@ def plant(chance: Generator, route: Route, times: np.ndarray) -> Route:
     return route
 
 
+def plant_loop(chance: Generator, route: Route, times: np.ndarray) -> Route:
+    """An outage that keeps coming back, each time that the route has the traffic to show it."""
+    bucket, period = times[1] - times[0], times[-1] - times[0]
+    every = between(chance, 30 * MINUTE, min(8 * HOUR, period / 3))
+    seconds = int(between(chance, MINUTE, min(10 * MINUTE, every / 6)))
+    share = between(chance, 0.1, 1)
+    starts = np.arange(times[0] + every / 2, times[-1] - every / 2, every)
+    starts += chance.uniform(-0.1, 0.1, len(starts)) * every
+    loop = [Planted(int(start), seconds, share) for start in starts]
+    failed = route.per_minute * bucket / MINUTE * share * (np.mean(route.error_share) < 0.1)
+    shown = [each for each in loop if (_overlap(each, times) * failed).sum() >= LEAST_FAILED]
+    return replace(route, planted=shown)
+
+
 def _overlap(planted: Planted, times: np.ndarray) -> np.ndarray:
     """The share of each bucket that is within the incident."""
     bucket = times[1] - times[0]
@@ -205,35 +219,37 @@ def rows(chance: Generator, route: Route, times: np.ndarray, template: str) -> p
 
 
 def generate(
-    family: str, seed: int, seconds: int, bucket: int, routes: int = 200
-) -> tuple[pa.Table, dict[str, Planted]]:
-    """A series that starts at any hour, and the incident of each route that has one."""
+    family: str, seed: int, seconds: int, bucket: int, routes: int = 200, loops: bool = False
+) -> tuple[pa.Table, dict[str, Sequence[Planted]]]:
+    """A series that starts at any hour, and what was planted in each route."""
     chance = np.random.default_rng([seed, seconds, *family.encode()])
     times = MONDAY + chance.integers(5 * 24) * HOUR + np.arange(0, seconds, bucket)
     tables, planted = [], {}
     for number in range(routes):
         route = FAMILIES[family](chance, times)
         if number % 2:
-            route = plant(chance, route, times)
+            route = (plant_loop if loops else plant)(chance, route, times)
         template = "/api/" + "".join(chr(ord("a") + int(digit)) for digit in f"{number:03}")
         tables.append(rows(chance, route, times, template))
-        if route.planted:
-            (planted[template],) = route.planted
+        planted[template] = route.planted
     return pa.concat_tables(tables).combine_chunks(), planted
 
 
-def score(found: Sequence[Incident], planted: dict[str, Planted], bucket: int) -> Counter[str]:
+def score(
+    found: Sequence[Incident], planted: Mapping[str, Sequence[Planted]], bucket: int
+) -> Counter[str]:
     """An incident is found by one that overlaps it, and tight within 2 buckets or a tenth of it."""
-    counts, seen = Counter(planted=len(planted)), set()
+    counts, seen = Counter(planted=sum(map(len, planted.values()))), set()
     for incident in found:
         start, end = (datetime.fromisoformat(incident[k]).timestamp() for k in ("start", "end"))
-        true = planted.get(incident["template"])
-        if true is None or end <= true.start or start >= true.start + true.seconds:
-            counts["false"] += 1
-        elif incident["template"] in seen:
-            counts["fragments"] += 1
-        else:
-            seen.add(incident["template"])
+        route = incident["template"]
+        met = [true for true in planted[route] if start - true.seconds < true.start < end]
+        counts["false"] += not met
+        for true in met:
+            if (route, true) in seen:
+                counts["fragments"] += 1
+                continue
+            seen.add((route, true))
             off = max(abs(start - true.start), abs(end - true.start - true.seconds))
             counts.update(found=1, tight=int(off <= max(2 * bucket, true.seconds / 10)))
     return counts
@@ -258,9 +274,10 @@ def print_scores(arguments: argparse.Namespace) -> None:
     for family in arguments.family or FAMILIES:
         for period in arguments.period or PERIODS:
             seconds, bucket = PERIODS[period]
+            bucket = arguments.bucket or bucket
             counts, seeds = Counter(), range(*arguments.seeds)
             for seed in seeds:
-                series, planted = generate(family, seed, seconds, bucket)
+                series, planted = generate(family, seed, seconds, bucket, loops=arguments.loops)
                 counts += score(find_incidents(series, bucket), planted, bucket)
             print(
                 f"| `{family}` | {period} | {counts['planted']} "
@@ -277,7 +294,7 @@ def print_smallest(_: argparse.Namespace) -> None:
     def is_found(per_minute: int, planted: Planted) -> bool:
         route, names = Route(per_minute, planted=[planted]), [f"/{n}" for n in range(40)]
         series = pa.concat_tables(rows(chance, route, times, name) for name in names)
-        counts = score(find_incidents(series, MINUTE), dict.fromkeys(names, planted), MINUTE)
+        counts = score(find_incidents(series, MINUTE), dict.fromkeys(names, (planted,)), MINUTE)
         return counts["found"] >= 38
 
     print(
@@ -300,8 +317,9 @@ def write_log(arguments: argparse.Namespace) -> None:
     series, planted = generate(arguments.family, arguments.seed, seconds, bucket, arguments.routes)
     with arguments.file.open("w") as file:
         file.writelines(log_lines(np.random.default_rng(arguments.seed), series, bucket))
-    for template, each in planted.items():
-        print(template, datetime.fromtimestamp(each.start, UTC).isoformat(), each)
+    for template, incidents in planted.items():
+        for each in incidents:
+            print(template, datetime.fromtimestamp(each.start, UTC).isoformat(), each)
 
 
 def main() -> None:
@@ -310,7 +328,9 @@ def main() -> None:
     scores = commands.add_parser("score")
     scores.add_argument("--family", choices=FAMILIES, action="append")
     scores.add_argument("--period", choices=PERIODS, action="append")
-    scores.add_argument("--seeds", type=int, nargs=2, default=(100, 110), metavar=("FROM", "TO"))
+    scores.add_argument("--seeds", type=int, nargs=2, default=(200, 210), metavar=("FROM", "TO"))
+    scores.add_argument("--loops", action="store_true", help="plant outages that repeat")
+    scores.add_argument("--bucket", type=int, metavar="SECONDS")
     scores.set_defaults(run=print_scores)
     commands.add_parser("smallest").set_defaults(run=print_smallest)
     log = commands.add_parser("log")

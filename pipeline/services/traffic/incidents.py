@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -24,6 +24,8 @@ _LEAST_HURT = 5
 # Trouble that is back within this time, or a quarter of what it has lasted, was not over.
 _LULL_SECONDS = 600
 _LONGEST_LULL_SECONDS = 3600
+# A longer silence ends it too, unless it is within so many of the usual waits for a request.
+_SILENT_WAITS = 20
 # A slow spell is routine, as a backup is, if most days have one within this time of it, and it
 # hurt no more than so many times what those did.
 _ROUTINE_SECONDS = 1800
@@ -49,18 +51,26 @@ def find_incidents(series: pa.Table, bucket_seconds: int) -> list[Incident]:
     """`series` has whole routes, with histograms. Each method's rows are together, by time."""
     if not len(series):
         return []
-    timeline = _timeline(series, bucket_seconds)
-    enough = timeline.total(_floats(series, "requests")) >= _LEAST_REQUESTS
-    series = series.filter(enough[timeline.route])
-    offsets = np.append(0, np.diff(timeline.offsets)[enough].cumsum())
-    batches = (series[offsets[a] : offsets[b]] for a, b in slices(offsets, _BATCH_ROWS))
-    return [each for batch in batches for each in _Findings(batch, bucket_seconds).incidents()]
+    timeline = _timeline(series, _offsets(series), bucket_seconds)
+    requests = _floats(series, "requests")
+    # A few requests a day or more from any others, as a wrong clock gives, would stretch the log.
+    spell = timeline.route + np.cumsum(timeline.silences >= DAY)
+    kept = np.bincount(spell, requests)[spell] >= _LEAST_HURT
+    kept &= (timeline.total(requests * kept) >= _LEAST_REQUESTS)[timeline.route]
+    if not kept.all():
+        series = series.filter(kept)
+    offsets = np.unique(np.append(0, np.cumsum(kept))[timeline.offsets])
+    found: list[Incident] = []
+    for a, b in slices(offsets, _BATCH_ROWS):
+        batch = series[offsets[a] : offsets[b]]
+        timeline = _timeline(batch, offsets[a : b + 1] - offsets[a], bucket_seconds)
+        found += _Findings(batch, timeline).incidents()
+    return found
 
 
 class _Findings:
-    def __init__(self, series: pa.Table, bucket_seconds: int) -> None:
-        self._series = series
-        self._timeline = timeline = _timeline(series, bucket_seconds)
+    def __init__(self, series: pa.Table, timeline: Timeline) -> None:
+        self._series, self._timeline = series, timeline
         self._requests, self._errors = _floats(series, "requests"), _floats(series, "errors")
         self._p95, self._histograms = _floats(series, "p95_ms"), Histograms(series)
         blocks = Blocks(timeline, self._requests)
@@ -83,10 +93,19 @@ class _Findings:
             found = [each for each in found if each["hurt"] >= _LEAST_HURT]
             yield from _without_routine(found, float(days[route]))
 
+    def _stretches(self) -> Iterator[tuple[int, int]]:
+        timeline = self._timeline
+        for start, end in zip(*runs(timeline, ~self._calm), strict=True):
+            silences = timeline.silences[start + 1 : end]
+            if (cuts := silences > _LONGEST_LULL_SECONDS).any():
+                waits = (silences + timeline.bucket_seconds) / self._requests[start + 1 : end]
+                cuts &= silences > _SILENT_WAITS * np.quantile(waits, 0.5, method="lower")
+            yield from pairwise([start, *(start + 1 + np.flatnonzero(cuts)), end])
+
     def _joined(self) -> list[tuple[int, int]]:
         route, seconds = self._timeline.route, self._timeline.seconds
         joined: list[tuple[int, int]] = []
-        for start, end in zip(*runs(self._timeline, ~self._calm), strict=True):
+        for start, end in self._stretches():
             if joined and route[joined[-1][0]] == route[start]:
                 first, ended = joined[-1][0], self._end(joined[-1][1])
                 lull = min(max(_LULL_SECONDS, (ended - seconds[first]) / 4), _LONGEST_LULL_SECONDS)
@@ -149,13 +168,17 @@ def _without_routine(incidents: list[Incident], days: float) -> Iterator[Inciden
             yield incident
 
 
-def _timeline(series: pa.Table, bucket_seconds: int) -> Timeline:
+def _offsets(series: pa.Table) -> Int64s:
     opens = np.arange(len(series)) == 0
     for key in _KEYS:
         opens[1:] |= pc.not_equal(series[key][1:], series[key][:-1]).to_numpy()
+    return np.append(np.flatnonzero(opens), len(series))
+
+
+def _timeline(series: pa.Table, offsets: Int64s, bucket_seconds: int) -> Timeline:
     seconds: Int64s = column(series, "start").view(pa.int64()).to_numpy() // 1000
-    offsets = np.append(np.flatnonzero(opens), len(series))
-    return Timeline(np.cumsum(opens) - 1, offsets, seconds, bucket_seconds)
+    route = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return Timeline(route, offsets, seconds, bucket_seconds)
 
 
 def _floats(series: pa.Table, name: str) -> Floats:

@@ -11,7 +11,9 @@ from pipeline.services.traffic.window import DAY
 
 _BINS = len(BIN_EDGES_MS)
 _EDGES_MS = np.append(BIN_EDGES_MS, 1e6)
-# The best of so many parts of a route first stands for its error rate: one escapes a long outage.
+# A route is cut into parts of about so many requests, and at least five. The one a fifth of the way
+# from the best first stands for its error rate: it escapes one long outage, or many short ones.
+_PART_REQUESTS = 100
 _PARTS = 5
 # That is a low estimate, so it is doubled, but raised by no more than this.
 _ERROR_SWING = 0.05
@@ -22,8 +24,8 @@ _BLOCK_REQUESTS = 20
 _PEERS = 9
 # Two good days outvote a bad one, so from about three the peers are the same hour on other days.
 _CYCLE_DAYS = 2.9
-# In a shorter log they are the hours around, which a long incident can fill. So the normal may
-# rise over the route's best quarter only as a daily cycle would: by this factor in half a day.
+# In a shorter log they are the hours around. A long incident can fill either, so the normal may
+# rise over the best quarter only as a cycle would: by this factor, in half a day or more.
 _CYCLE_FACTOR = 2.0
 # Slow is so many times a normal percentile, and so much over it that rounding does not explain it.
 _SLOW_FACTOR = 1.7
@@ -42,15 +44,15 @@ class Blocks:
         a_day = np.minimum(timeline.total(requests) / days / _BLOCK_REQUESTS, _BLOCKS_A_DAY)
         a_day = np.minimum(np.maximum(a_day, _PEERS / days), DAY / timeline.bucket_seconds)
         a_day = np.where(a_day > 1, np.ceil(a_day), a_day)
-        elapsed = timeline.seconds - timeline.seconds[timeline.offsets[:-1]][timeline.route]
-        within = (elapsed * a_day[timeline.route] / DAY).astype(np.int64)
+        within = (timeline.elapsed * a_day[timeline.route] / DAY).astype(np.int64)
         sizes = within[timeline.offsets[1:] - 1] + 1
         self._firsts = np.cumsum(sizes) - sizes
         self.of_row = self._firsts[timeline.route] + within
         self.route = route = np.repeat(np.arange(len(sizes)), sizes)
 
         cyclic = days >= _CYCLE_DAYS
-        self.drift = np.where(cyclic, np.inf, _CYCLE_FACTOR ** np.minimum(2 * days, 1))[route]
+        self._cyclic = cyclic[route]
+        self._drift = (_CYCLE_FACTOR ** np.minimum(2 * days, 1))[route]
         stride = np.where(cyclic, np.ceil(a_day), 1).astype(np.int64)[route]
         turn, phase = np.divmod(np.arange(len(route)) - self._firsts[route], stride)
         turns = -((phase - sizes[route]) // stride)
@@ -58,7 +60,7 @@ class Blocks:
         first = np.clip(turn - _PEERS // 2, 0, turns - self._peer_counts)
         # Near either end of a short log the peers are all to one side, and the cycle has moved on.
         off_centre = abs(turn - first - (self._peer_counts - 1) / 2) / a_day[route]
-        self.doubt = np.where(cyclic[route], 1, _CYCLE_FACTOR ** (2 * off_centre))
+        self.doubt = np.where(self._cyclic, 1, _CYCLE_FACTOR ** (2 * off_centre))
         self._unused = np.arange(_PEERS) >= self._peer_counts[:, None]
         peer_turns = first[:, None] + np.arange(_PEERS) * ~self._unused
         self.peers = (self._firsts[route] + phase)[:, None] + peer_turns * stride[:, None]
@@ -70,11 +72,23 @@ class Blocks:
         return np.asarray(values[order[self._firsts + places.astype(np.int64)]][self.route])
 
     def fill(self, values: Floats, filled: Bools) -> Floats:
+        if filled.all():
+            return values
         return np.where(filled, values, self.quantile(values, filled, 0.5))
 
     def median(self, of_peers: Floats) -> Floats:
+        return self._among_peers(of_peers, 2)[0]
+
+    def normal(self, latencies: Floats, filled: Bools) -> Floats:
+        latencies = self.fill(latencies, filled)
+        median, best = self._among_peers(latencies[self.peers], 2, 4)
+        if not self._cyclic.all():
+            best = np.where(self._cyclic, best, self.quantile(latencies, filled, 0.25))
+        return np.asarray(np.minimum(median, (best + 1) * self._drift))
+
+    def _among_peers(self, of_peers: Floats, *parts: int) -> list[Floats]:
         ordered = np.sort(np.where(self._unused, np.inf, of_peers))
-        return np.take_along_axis(ordered, (self._peer_counts[:, None] - 1) // 2, axis=1).ravel()
+        return [ordered[np.arange(len(ordered)), (self._peer_counts - 1) // n] for n in parts]
 
 
 class Histograms:
@@ -118,13 +132,18 @@ def percentile(cumulative: Floats, share: float) -> Floats:
 
 
 def failures(timeline: Timeline, errors: Floats, requests: Floats) -> Signal:
-    route, sizes = timeline.route, np.diff(timeline.offsets)
-    part = (
-        route * _PARTS + (np.arange(len(route)) - timeline.offsets[route]) * _PARTS // sizes[route]
-    )
-    bad, total = (np.bincount(part, each, len(sizes) * _PARTS) for each in (errors, requests))
-    shares = np.divide(bad, total, out=np.ones(len(bad)), where=total > 0)
-    best = shares.reshape(-1, _PARTS).min(axis=1)
+    route, firsts = timeline.route, timeline.offsets[:-1]
+    size = np.minimum(timeline.total(requests) / _PARTS, _PART_REQUESTS)
+    before = np.cumsum(requests) - requests
+    part = ((before - before[firsts][route]) / size[route]).astype(np.int64)
+    opens = np.diff(part, prepend=-1) != 0
+    opens[firsts] = True
+    starts = np.flatnonzero(opens)
+    shares = np.add.reduceat(errors, starts) / np.add.reduceat(requests, starts)
+    bounds = np.searchsorted(starts, timeline.offsets)
+    # A share is at most 1, so this sorts each route's own.
+    order = np.argsort(2 * route[starts] + shares)
+    best = shares[order[bounds[:-1] + (np.diff(bounds) - 1) // _PARTS]]
     expected = best + np.minimum(best, _ERROR_SWING)
     return Signal(errors, requests, expected[route], _LEAST_ERRORS)
 
@@ -138,9 +157,7 @@ def slowness(blocks: Blocks, histograms: Histograms) -> list[Signal]:
     unseen = 1 / (1 + blocks.median(blocks.fill(sizes, filled)[peers]))
     signals = []
     for share, least in _LEAST_SLOW.items():
-        own = blocks.fill(percentile(cumulative, share), filled)
-        ceiling = (blocks.quantile(own, filled, 0.25) + 1) * blocks.drift
-        normal = np.minimum(blocks.median(own[peers]), ceiling)
+        normal = blocks.normal(percentile(cumulative, share), filled)
         limit = np.maximum(normal * _SLOW_FACTOR * blocks.doubt, normal + _SLOW_MS)
         places = np.interp(limit, _EDGES_MS, range(_BINS + 1))
         bins = np.minimum(places.astype(np.int64), _BINS - 1)

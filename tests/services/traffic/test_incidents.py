@@ -146,6 +146,71 @@ def test_a_great_outage_hides_no_lesser_one():
     assert [*map(times_of, found)] == [(each.start, each.start + each.seconds) for each in planted]
 
 
+@pytest.mark.parametrize(
+    ("seconds", "bucket", "a_day", "minutes", "trouble"),
+    [
+        (WEEK, 5 * MINUTE, 3, 3, {"error_share": 1}),
+        (DAY, MINUTE, 10, 1, {"error_share": 1}),
+        (DAY, MINUTE, 6, 10, {"error_share": 0.15}),
+        (DAY, MINUTE, 24, 5, {"error_share": 1}),
+        (DAY, MINUTE, 24, 10, {"error_share": 0.15}),
+        (DAY, MINUTE, 24, 1, {"factor": 20}),
+    ],
+)
+def test_each_outage_of_a_crash_loop_is_found(seconds, bucket, a_day, minutes, trouble):
+    starts = range(MONDAY + 20 * MINUTE, MONDAY + seconds, DAY // a_day)
+    loop = [Planted(start, minutes * MINUTE, **trouble) for start in starts]
+    found = incidents_of(Route(20, planted=loop), seconds, bucket)
+    counts = score(found, {"/route0": loop}, bucket)
+    assert len(found) == counts["found"] == len(loop)
+
+
+def test_a_crash_loop_hides_no_lesser_outage():
+    loop = [Planted(MONDAY + hour * HOUR, MINUTE, 1) for hour in range(24)]
+    found = incidents_of(Route(60, planted=[*loop, Planted(NOON + 15 * MINUTE, 30 * MINUTE, 0.3)]))
+    assert (NOON + 15 * MINUTE, NOON + 45 * MINUTE) in map(times_of, found)
+
+
+@pytest.mark.parametrize("pairs", [1, 4])
+def test_errors_in_pairs_hide_no_outage_of_a_quiet_route(pairs):
+    for seed in range(10):
+        series = series_of(Route(0.6, 0, planted=[Planted(NOON, 2 * HOUR, 0.5)]), seed=seed)
+        errors = series["errors"].to_numpy().copy()
+        errors[np.flatnonzero(series["requests"].to_numpy() == 2)[: 8 * pairs : 8]] = 2
+        (incident,) = find_incidents(with_columns(series, errors=errors), MINUTE)
+        assert times_of(incident) == pytest.approx((NOON, NOON + 2 * HOUR), abs=HOUR / 2)
+
+
+@pytest.mark.parametrize(("first", "days"), [(3, 4), (2, 4), (1, 5)])
+def test_a_slow_down_for_most_of_a_week(first, days):
+    planted = Planted(MONDAY + first * DAY, days * DAY, factor=10)
+    (incident,) = incidents_of(Route(10, planted=[planted]), WEEK, 5 * MINUTE)
+    assert times_of(incident) == (planted.start, planted.start + planted.seconds)
+
+
+@pytest.mark.parametrize(("silence", "incidents"), [(30 * MINUTE, 1), (400 * MINUTE, 2)])
+def test_a_long_silence_ends_an_incident(silence, incidents):
+    rate = np.where((MINUTES >= NOON) & (NOON + silence > MINUTES), 0, 30)
+    planted = Planted(NOON - 5 * MINUTE, silence + 10 * MINUTE, 1)
+    assert len(incidents_of(Route(rate, planted=[planted]))) == incidents
+
+
+def test_the_usual_silences_of_a_quiet_route_do_not():
+    route = Route(1 / 40, planted=[Planted(NOON + 2 * DAY, DAY, 1)])
+    for seed in range(10):
+        assert len(find_incidents(series_of(route, WEEK, 5 * MINUTE, seed), 5 * MINUTE)) == 1
+
+
+@pytest.mark.parametrize("requests", [1, 50])
+@pytest.mark.parametrize("days", [-20_000, -3, 20_000])
+def test_a_wrong_clock_changes_no_incident(days, requests):
+    series = series_of(Route(20, planted=[Planted(NOON, 3 * HOUR, factor=4)]))
+    counts = {"requests": [requests], "errors": [0], "bins": [[17]], "bin_counts": [[requests]]}
+    stray = with_columns(series[:1], start=[(NOON + days * DAY) * 1000], **counts)
+    (incident,) = find_incidents(pa.concat_tables([stray, series]).sort_by("start"), MINUTE)
+    assert times_of(incident) == (NOON, NOON + 3 * HOUR)
+
+
 def test_a_log_with_no_latencies_or_methods():
     series = series_of(Route(20, planted=[Planted(NOON, HOUR, 0.5)]))
     absent = dict.fromkeys(["p50_ms", "p95_ms", "p99_ms"]) | {"bins": [], "bin_counts": []}
