@@ -178,10 +178,12 @@ def breaks_in_head(file: InputFile) -> bool:
     return False
 
 
-def whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes | Iterator[bytes]]:
+def whole_lines(
+    chunks: Iterable[bytes], longest: int, padding: bytes = b""
+) -> Iterator[bytes | Iterator[bytes]]:
     """Runs of whole lines. A line longer than `longest` comes as an iterator over its chunks.
 
-    That limit is exact if no chunk is longer than it.
+    That limit is exact if no chunk is longer than it. `padding` follows lines that are ended.
     """
     source = iter(chunks)
     pending: list[bytes] = []
@@ -204,7 +206,7 @@ def whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes | Itera
                 pass
             chunk = pending.pop() if pending else b""
         if end := chunk.rfind(b"\n") + 1:
-            lines, pending, size = b"".join([*pending, memoryview(chunk)[:end]]), [], 0
+            lines, pending, size = b"".join([*pending, memoryview(chunk)[:end], padding]), [], 0
             yield lines
         pending.append(chunk[end:])
         size += len(chunk) - end

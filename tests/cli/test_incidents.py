@@ -47,9 +47,10 @@ def test_the_command_names_the_outage_in_a_days_log(tmp_path, ask):
     assert incident["p95_ms"] > 4000
     heading, row = ask(out)[1].splitlines()
     assert heading.split() == ["start", "(UTC)", "lasted", "hurt", "requests", "change", "route"]
-    assert row.split()[:4] == ["2026-03-09", "12:00:00", "20m", str(incident["hurt"])]
-    assert f"to {incident['error_rate']:.1%}, p95 " in row
-    assert row.endswith(f"to {incident['p95_ms'] / 1000:g} s  POST /api/v1/orders")
+    assert row.split()[:5] == ["2026-03-09", "12:00:00", "20", "min", str(incident["hurt"])]
+    assert f"{incident['error_rate']:.1%} errors, normally " in row
+    assert f"p95 {incident['p95_ms'] / 1000:g} s, normally " in row
+    assert row.endswith("  POST /api/v1/orders")
 
 
 def test_the_command_says_when_there_are_none(tmp_path, ask):

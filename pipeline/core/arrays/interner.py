@@ -43,7 +43,7 @@ def _hash(head: int, tail: int, seed: int) -> int:
 
 
 @inline
-def _equal(left: Bytes, left_start: int, right: Bytes, right_start: int, size: int) -> bool:
+def are_equal(left: Bytes, left_start: int, right: Bytes, right_start: int, size: int) -> bool:
     for position in range(0, size, 8):
         word = load_word(left, left_start + position) ^ load_word(right, right_start + position)
         if low_bits(word, 8 * (size - position)):
@@ -105,7 +105,7 @@ def _intern(
                 entry = slots[slot]
                 if keys[2 * entry] == head and keys[2 * entry + 1] == tail:
                     stored = offsets[entry - 1]
-                    if offsets[entry] - stored == length and _equal(
+                    if offsets[entry] - stored == length and are_equal(
                         heap, stored, data, start, length
                     ):
                         break

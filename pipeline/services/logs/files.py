@@ -28,7 +28,7 @@ from pipeline.inputs.streams import (
     with_newlines,
 )
 from pipeline.services.logs.har import read_har
-from pipeline.services.logs.lines import UNPARSED, WITHOUT_URL, LineParser, Parsed
+from pipeline.services.logs.lines import PAD, UNPARSED, WITHOUT_URL, LineParser, Parsed
 from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.recognise import recognise, table_header
 from pipeline.services.logs.rejects import MISFIT, NO_URL, UNLIKE, Account
@@ -86,7 +86,7 @@ class LogReader:
     def _lines(self, parser: LineParser) -> Iterator[Parsed]:
         account, misfit = self.account, UNLIKE if self.reading.format else MISFIT
         first = next(chunks := self._chunks())
-        blocks = whole_lines(with_newlines(chain([first], chunks), first), LONGEST_LINE)
+        blocks = whole_lines(with_newlines(chain([first], chunks), first), LONGEST_LINE, PAD)
         for block in chain(blocks, [b""]):
             if not isinstance(block, bytes):
                 # `copytruncate` can leave any number of NULs before a good line.

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.core.arrays.bits import PADDING
 from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s, Int64s
 from pipeline.core.arrays.interner import Interner
 from pipeline.core.arrays.strings import flags, padded
@@ -35,6 +36,7 @@ from pipeline.services.traffic.outcomes import METHODS
 
 # What became of a line. Blank lines and comments are skipped.
 SKIPPED, REQUEST, MESSAGE, WITHOUT_URL, UNPARSED = FATES = range(5)
+PAD = bytes(PADDING)  # A block that ends with this need not be copied.
 FIELDS_DIRECTIVE = re.compile(rb"#\s*fields:\s*(.*)", re.IGNORECASE)
 
 _COLOUR = re.compile(rb"(?:\x1b|\\u001[bB]|#033)\[[0-9;]*m")
@@ -241,7 +243,8 @@ def _as_string(listed: re.Match[bytes]) -> bytes:
 
 
 def _lines_of(block: bytes) -> tuple[_Lines, Bytes]:
-    bounds = line_bounds(data := padded(block))
+    data = np.frombuffer(block, np.uint8) if block.endswith(PAD) else padded(block)
+    bounds = line_bounds(data)
     is_record = (bounds[:, 0] < bounds[:, 1]) & (data[bounds[:, 0]] != ord("#"))
     numbers, weights = np.arange(len(bounds)), np.ones(len(bounds), np.int64)
     return _Lines(data, bounds, numbers, weights), is_record * np.uint8(UNPARSED)

@@ -181,16 +181,15 @@ def _scan_pairs(
                 at += 1
                 continue
             label = start = at
-            while at < end and data[at] > QUOTE and data[at] != assign:
-                at += 1
-            if at < end and data[at] == assign:
-                start = at + 1
+            stop = find_space(data, at, end)
+            at = stop if data[at] == QUOTE else find(data, assign, at, stop)
+            start = at + 1 if at < stop else start
             label_end, is_quoted = start - 1, not is_ltsv and start < end and data[start] == QUOTE
             if is_quoted:
                 start += 1
                 stop = closing_quote(data, start, end)
-            else:
-                stop = find(data, TAB, start, end) if is_ltsv else find_space(data, start, end)
+            elif is_ltsv:
+                stop = find(data, TAB, start, end)
             at, fields = stop + 1, fields + 1
             if label_end > label:
                 found = value_of(names, _hash_name(EMPTY_WORD, data, label, label_end))

@@ -75,8 +75,7 @@ class Scan:
     def records(self, data: Bytes, spans: Int32s, wrapped_at: Times | None) -> Records:
         """From the spans of lines that fit."""
         if self._is_escaped:
-            # Should no format fit what a wrapper holds, its line is scanned again.
-            data = data.copy() if self.is_wrapper else data
+            data = data.copy()  # Should no format fit what a wrapper holds, it is scanned again.
             for role in (*range(CLIENT), INNER):
                 unescape(data, spans[START, role], spans[END, role], is_trimmed=role == INNER)
         if not self.is_wrapper:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.dtypes import Bools, Bytes, Int32s, Int64s
-from pipeline.core.arrays.interner import Interner
+from pipeline.core.arrays.interner import Interner, are_equal
 from pipeline.core.arrays.kernel import inline, kernel
 from pipeline.inputs.dates import cut_dates
 from pipeline.services.logs.fields import (
@@ -48,17 +48,20 @@ class Times(NamedTuple):
 def read_times(data: Bytes, spans: Int32s, date_spans: Int32s, date_order: str | None) -> Times:
     """Each holds starts and then ends. A time that has no date takes it from `date_spans`."""
     count = spans.shape[1]
-    seconds, kinds = np.zeros(count, np.int64), np.zeros(count, np.uint8)
-    dates = np.array(date_spans, order="C")
-    _read_clocks(data, np.ascontiguousarray(spans), count, dates, seconds, kinds)
-    if not kinds.any():
-        return Times(seconds, kinds > 0)
-    interner = Interner(16)
-    date_of = interner.add_spans(data, *dates)
-    midnights = _midnights(tuple(interner.strings(pa.binary()).to_pylist()), date_order)
-    seconds += midnights[date_of] * (kinds != _UNIX)
+    clocks, dates = (np.array(each, order="C") for each in (spans, date_spans))
+    seconds, kinds, runs = (
+        np.empty(count, np.int64),
+        np.zeros(count, np.uint8),
+        np.empty(count, np.int32),
+    )
+    size = _read_clocks(data, clocks, count, dates, seconds, kinds, runs)
+    seconds, kinds = seconds[:size], kinds[:size]
+    date_of = (interner := Interner(16)).add_spans(data, *dates[:, :size])
+    if kinds.any():
+        midnights = _midnights(tuple(interner.strings(pa.binary()).to_pylist()), date_order)
+        seconds += midnights[date_of] * (kinds != _UNIX)
     is_known = (kinds != _NO_CLOCK) & (seconds > 2 * DAY) & (seconds < END_OF_TIME - DAY)
-    return Times(seconds * is_known, is_known & (kinds == _NO_ZONE))
+    return Times((seconds * is_known).take(runs), (is_known & (kinds == _NO_ZONE)).take(runs))
 
 
 @lru_cache(maxsize=4)
@@ -70,29 +73,48 @@ def _midnights(dates: tuple[bytes, ...], order: str | None) -> Int64s:
 
 @kernel
 def _read_clocks(
-    data: Bytes, spans: Int32s, count: int, dates: Int32s, seconds: Int64s, kinds: Bytes
+    data: Bytes,
+    spans: Int32s,
+    count: int,
+    dates: Int32s,
+    seconds: Int64s,
+    kinds: Bytes,
+    runs: Int32s,
 ) -> int:
-    """The clock is read here, and the date is only found: there are few, in many spellings."""
+    """Gives the number of runs of lines that have one time, and a result for each run.
+
+    The clock is read here, and the date is only found: there are few, in many spellings.
+    """
+    run, before, length = -1, 0, -1
     for line in range(count):
         start, end = spans[line] + 0, spans[count + line] + 0
+        date, date_end = dates[line] + 0, dates[count + line] + 0
         if start == end:
-            start, end = dates[line] + 0, dates[count + line] + 0
-        after = skip_digits(data, start, end)
-        digits = after - start
-        if digits >= 10 and digits % 3 == 1 and (after == end or data[after] == DOT):
-            seconds[line], kinds[line] = _number(data, start, 10), _UNIX
+            start, end, date = date, date_end, date_end
+        if (
+            end - start == length
+            and date == date_end
+            and are_equal(data, before, data, start, length)
+        ):
+            runs[line] = run
             continue
+        run, before, length = run + 1, start, end - start if date == date_end else -1
+        runs[line], after = run, skip_digits(data, start, end)
+        digits = after - start
         hour, colon = _find_clock(data, start, end)
-        if colon < end and _number(data, hour, colon - hour) <= 24 and data[colon + 1] < ZERO + 6:
-            seconds[line], at = _clock(data, hour, colon, end)
-            offset, kinds[line] = _zone(data, at, end)
-            seconds[line] -= offset
+        if digits >= 10 and digits % 3 == 1 and (after == end or data[after] == DOT):
+            seconds[run], kinds[run] = _number(data, start, 10), _UNIX
+        elif colon < end and _number(data, hour, colon - hour) <= 24 and data[colon + 1] < ZERO + 6:
+            clock, at = _clock(data, hour, colon, end)
+            offset, kinds[run] = _zone(data, at, end)
+            seconds[run] = clock - offset
             is_year_last = end - 4 >= at and data[end - 5] == SPACE
             if is_year_last and skip_digits(data, end - 4, end) == end:
-                dates[line], dates[count + line] = start, end
+                date, date_end = start, end
             elif hour > start:
-                dates[line], dates[count + line] = start, hour
-    return count
+                date, date_end = start, hour
+        dates[run], dates[count + run] = date, date_end
+    return run + 1
 
 
 @inline

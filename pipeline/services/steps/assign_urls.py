@@ -57,8 +57,9 @@ class Assign(Step[UrlFile, Assigned]):
         )
         name = f"{folder}/assignments/{part_name(self.key, item.number)}"
         with self.workspace.create(name, written) as file:
+            names = ["application", "template"]
             pq.write_table(
-                assignments, file, use_dictionary=["application", "template"], store_schema=False
+                assignments, file, use_dictionary=names, write_statistics=names, store_schema=False
             )
         yield Assigned(len(assignments), written)
 

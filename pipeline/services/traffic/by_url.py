@@ -43,7 +43,11 @@ def table(applications: pa.Array, urls: pa.Array, tallies: Tallies) -> pa.Table:
     if len(left := tallies.owners[bounds[:-1]]) < len(urls):
         applications, urls = applications.take(left), urls.take(left)
     lists = (tallies.outcomes.astype(np.int32), tallies.counts)
-    columns = [applications, urls, *(pa.ListArray.from_arrays(bounds, each) for each in lists)]
+    columns = [
+        applications.dictionary_decode(),
+        urls,
+        *(pa.ListArray.from_arrays(bounds, each) for each in lists),
+    ]
     return pa.table(columns, schema=SCHEMA)
 
 
@@ -55,24 +59,18 @@ def merge(traffic: pa.Table) -> pa.Table:
 
 
 def distinct_pairs(applications: pa.Array, urls: pa.Array) -> tuple[pa.Array, pa.Array, Int32s]:
-    """And each row's place among them."""
-    (applications, application_of), (urls, places) = _number(applications), _number(urls)
-    if application_of.min() < application_of.max():
-        pairs = pa.array(places.astype(np.int64) << 32 | application_of).dictionary_encode()
-        keys = pairs.dictionary.to_numpy()
-        return applications.take(keys & 2**32 - 1), urls.take(keys >> 32), pairs.indices.to_numpy()
-    return pa.repeat(applications[application_of[0]], len(urls)), urls, places
+    return pair_up(*intern(applications), *intern(urls))
 
 
-def _number(values: pa.Array) -> tuple[pa.Array, Int32s]:
-    """The distinct values, and each value's place among them."""
-    if not pa.types.is_dictionary(values.type):
-        return intern(values)
-    indices, is_used = values.indices.to_numpy(), np.zeros(len(values.dictionary), bool)
-    is_used[indices] = True
-    places = np.empty(len(is_used), np.int32)
-    distinct, places[is_used] = intern(values.dictionary.filter(is_used))
-    return distinct, places[indices]
+def pair_up(
+    names: pa.Array, name_of: Int32s, urls: pa.Array, url_of: Int32s
+) -> tuple[pa.Array, pa.Array, Int32s]:
+    """The distinct pairs, with applications as a dictionary array, and each row's place there."""
+    if name_of.min() < name_of.max():
+        pairs = pa.array(url_of.astype(np.int64) << 32 | name_of).dictionary_encode()
+        keys, url_of = pairs.dictionary.to_numpy(), pairs.indices.to_numpy()
+        urls, name_of = urls.take(keys >> 32), keys.astype(np.int32)
+    return pa.DictionaryArray.from_arrays(name_of[: len(urls)], names), urls, url_of
 
 
 def evidence(traffic: pa.Table) -> pa.Table:

@@ -13,7 +13,7 @@ from pipeline.services.routes.application import Routes
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.routes.model import Route
 from pipeline.services.service import UNMATCHED, UNMATCHED_NAME, Parameter, Service
-from pipeline.services.traffic.by_url import distinct_pairs
+from pipeline.services.traffic.by_url import pair_up
 from pipeline.services.traffic.figures import describe
 from pipeline.services.traffic.tallies import Tallies, run_bounds
 
@@ -37,26 +37,33 @@ class Catalogue:
         )
 
     def route(self, applications: pa.Array, urls: pa.Array) -> tuple[Int64s, pa.Array]:
-        """The number of each URL's route, and the URL as it is reported."""
+        """The number of each URL's route, and the URL as it is reported.
+
+        `applications` is a dictionary array.
+        """
         positions, reported = self._matcher.assign(applications, urls)
-        names, name_of = intern(applications)
-        firsts = np.array([self._first[name] for name in names.to_pylist()])
-        return firsts[name_of] + positions, reported
+        # The dictionary may have names that no URL in the window does.
+        firsts = np.array(
+            [self._first.get(name, 0) for name in applications.dictionary.to_pylist()]
+        )
+        return firsts[applications.indices.to_numpy()] + positions, reported
 
     def assign(self, traffic: pa.Table) -> tuple[pa.Table, Int64s]:
         """The assignments of some traffic, and the number of each one's route.
 
         It must hold every query of each of its paths, as some of them become one URL.
         """
-        applications, counts = column(traffic, "application"), column(traffic, "counts")
+        names, name_of = intern(column(traffic, "application"))
+        applications = pa.DictionaryArray.from_arrays(name_of, names)
+        counts = column(traffic, "counts")
         requests = reduce_runs(np.add, counts.values.to_numpy(), counts.offsets.to_numpy())
         numbers, urls = self.route(applications, column(traffic, "url"))
         if not urls.equals(column(traffic, "url")):
-            applications, urls, places = distinct_pairs(applications, urls)
+            applications, urls, places = pair_up(names, name_of, *intern(urls))
             requests = sum_by_key(places, requests, len(urls))
             numbers = numbers[np.unique(places, return_index=True)[1]]
         columns = {
-            "application": applications.dictionary_encode(),
+            "application": applications,
             "url": urls,
             "template": self.names(numbers)[1],
             "requests": requests,

@@ -9,22 +9,23 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.core.arrays.dtypes import Int32s, Int64s
+from pipeline.core.arrays.interner import Interner, intern
 from pipeline.core.arrays.strings import offsets_of, unpack
 from pipeline.core.storage.seals import Seal
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.routes.queries import trim_queries
-from pipeline.services.traffic.by_url import distinct_pairs
-from pipeline.services.traffic.tallies import Tallies, run_bounds
+from pipeline.services.traffic.by_url import pair_up
+from pipeline.services.traffic.tallies import Tallies
 from pipeline.services.traffic.window import DAY, END_OF_TIME, NO_TIME, Period, Window
 
 # A batch is one row, since its lists differ in length.
-_TYPES = pa.string(), pa.string(), pa.int32(), pa.int32(), pa.uint32(), pa.int64()
+_TYPES = pa.string(), pa.int32(), pa.string(), pa.int32(), pa.int32(), pa.uint32(), pa.int64()
 
 
 class Requests(NamedTuple):
     """Distinct pairs of an application and a URL, and for each request its place among them."""
 
-    applications: pa.Array
+    applications: pa.Array  # a dictionary array
     urls: pa.Array
     places: Int32s
     outcomes: Int32s
@@ -34,12 +35,15 @@ class Requests(NamedTuple):
     @classmethod
     def of(cls, parsed: pa.Table) -> "Requests":
         """Each chunk of `parsed` has dictionaries of its own."""
-        pairs = distinct_pairs(_joined(parsed["application"]), _trimmed(_joined(parsed["url"])))
+        hosts, host_of = _joined(parsed["application"])
+        names, name_of = intern(hosts)
+        pairs = pair_up(names, name_of[host_of], *_trimmed(*_joined(parsed["url"])))
         outcomes, times, weights = (parsed[name].to_numpy() for name in parsed.column_names[2:])
         return cls(*pairs, outcomes, times, weights[:0] if (weights == 1).all() else weights)
 
     def stored(self) -> pa.RecordBatch:
-        lists = [pa.ListArray.from_arrays([0, len(values)], values) for values in self]
+        parts = self.applications.dictionary, self.applications.indices, *self[1:]
+        lists = [pa.ListArray.from_arrays([0, len(values)], values) for values in parts]
         return pa.record_batch(lists, schema=SCHEMA)
 
     def within(self, window: Window) -> "Requests":
@@ -71,7 +75,7 @@ class Requests(NamedTuple):
         return Period(int(first), int(self.times.max()), int(untimed), found)
 
 
-SCHEMA = pa.schema(zip(Requests._fields, map(pa.list_, _TYPES), strict=True))
+SCHEMA = pa.schema(zip(("names", *Requests._fields), map(pa.list_, _TYPES), strict=True))
 
 
 @dataclass(frozen=True)
@@ -87,35 +91,34 @@ class Cut:
         with (workspace.root / self.file).open_arrow() as file:
             reader = pa.ipc.open_file(file)
             for index in range(reader.num_record_batches):
-                applications, urls, *rest = (each.values for each in reader.get_batch(index))
-                if application:
-                    applications = pa.repeat(application, len(urls))
+                names, name_of, urls, *rest = (each.values for each in reader.get_batch(index))
+                names = pa.repeat(application, len(names)) if application else names
+                applications = pa.DictionaryArray.from_arrays(name_of, names, safe=False)
                 whole = Requests(applications, urls, *(each.to_numpy() for each in rest))
                 if len((requests := whole.within(self.window)).places):
                     yield requests
 
 
-def _joined(chunks: pa.ChunkedArray) -> pa.Array:
-    """One dictionary array. Unlike Arrow's own joining, this leaves repeats in the dictionary."""
+def _joined(chunks: pa.ChunkedArray) -> tuple[pa.Array, Int32s]:
+    """The dictionaries one after another, and each value's place in them."""
     dictionaries = [chunk.dictionary for chunk in chunks.chunks]
     firsts = offsets_of(np.array([len(dictionary) for dictionary in dictionaries]))
     indices = [
         c.indices.to_numpy() + first for c, first in zip(chunks.chunks, firsts, strict=False)
     ]
-    return _encoded(np.concatenate(indices), pa.concat_arrays(dictionaries))
+    return pa.concat_arrays(dictionaries), np.concatenate(indices)
 
 
-def _trimmed(urls: pa.Array) -> pa.Array:
-    """Most URLs have no query or fragment to trim, and need not be taken apart."""
-    data, offsets = unpack(urls.dictionary)
-    marks = np.flatnonzero((data == ord("?")) | (data == ord("#")))
-    marked = np.searchsorted(offsets, marks.astype(np.int32), side="right") - 1
-    marked = marked[run_bounds(marked)[:-1]]
-    places = np.arange(len(urls.dictionary), dtype=np.int32)
-    places[marked] = np.arange(len(marked)) + len(places)
-    trimmed = trim_queries(urls.dictionary.take(marked))
-    return _encoded(places[urls.indices.to_numpy()], pa.concat_arrays([urls.dictionary, trimmed]))
-
-
-def _encoded(indices: Int32s, dictionary: pa.Array) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(indices, dictionary, safe=False)
+def _trimmed(urls: pa.Array, url_of: Int32s) -> tuple[pa.Array, Int32s]:
+    """The distinct ones that are used. Most have no query or fragment, and are not taken apart."""
+    data, offsets = unpack(urls)
+    is_used, is_marked = np.zeros((2, len(urls)), bool)
+    is_used[url_of] = True
+    for mark in b"?#":
+        found = np.flatnonzero(data == mark).astype(np.int32)
+        is_marked[np.searchsorted(offsets, found, side="right") - 1] = True
+    plain, marked = np.flatnonzero(is_used & ~is_marked), np.flatnonzero(is_used & is_marked)
+    interner, places = Interner(min(len(urls), 1 << 17)), np.empty(len(urls), np.int32)
+    places[plain] = interner.add_spans(data, offsets[plain], offsets[plain + 1])
+    places[marked] = interner.add(trim_queries(urls.take(marked)))
+    return interner.strings(), places[url_of]

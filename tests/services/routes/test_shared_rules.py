@@ -62,7 +62,7 @@ def test_memory_does_not_grow_with_rules_times_hosts():
             catalogue = Catalogue(
                 {f"h{n}.test": Routes(rules, "/", False, own) for n in range(size)}
             )
-            numbers, _ = catalogue.route(pa.array(hosts), pa.array(urls))
+            numbers, _ = catalogue.route(pa.array(hosts).dictionary_encode(), pa.array(urls))
             services = catalogue.services(Tallies(numbers, 0 * numbers, np.ones_like(numbers)))
             assert {service["template"] for _, service in services} == set(rules)
             return tracemalloc.get_traced_memory()[1]
