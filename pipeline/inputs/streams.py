@@ -78,6 +78,8 @@ class SpanReader:
             if not (chunk := handle.read(min(self.chunk_bytes, end - self.position))):
                 return
             self.position += len(chunk)
+            if self.position >= end and not chunk.endswith(b"\n"):  # to save a block of one line
+                chunk += handle.readline(min(_STEP, self.chunk_bytes - len(chunk)))
             yield chunk
         if not chunk.endswith(b"\n"):
             yield from _rest_of_line(handle)

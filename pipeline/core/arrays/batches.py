@@ -24,10 +24,10 @@ def in_batches(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
     for table in tables:
         held.append(table)
         if (held_bytes := held_bytes + table.nbytes) >= size:
-            yield pa.concat_tables(held)
+            yield _joined(held)
             held, held_bytes = [], 0
     if held_bytes:
-        yield pa.concat_tables(held)
+        yield _joined(held)
 
 
 def fold(merge: Callable[[pa.Table], pa.Table], tables: Iterable[pa.Table], size: int) -> pa.Table:
@@ -36,9 +36,14 @@ def fold(merge: Callable[[pa.Table], pa.Table], tables: Iterable[pa.Table], size
     room = size
     for table in tables:
         if room < 0:
-            held = [merge(pa.concat_tables(held))]
+            held = [merge(_joined(held))]
             # Waiting for as much again keeps the work linear where merging shrinks little.
             room = max(size, held[0].nbytes)
         held.append(table)
         room -= table.nbytes
-    return merge(pa.concat_tables(held))
+    return merge(_joined(held))
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    """Their integers may differ in width."""
+    return pa.concat_tables(tables, promote_options="permissive")

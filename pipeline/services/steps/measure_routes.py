@@ -23,7 +23,7 @@ from pipeline.services.traffic.catalogue import Catalogue
 from pipeline.services.traffic.incidents import Incident, find_incidents
 from pipeline.services.traffic.requests import Cut
 from pipeline.services.traffic.tallies import Tallies, merge
-from pipeline.services.traffic.window import NO_TIME, Buckets, Period
+from pipeline.services.traffic.window import Buckets, Period
 
 # About what a reducer holds for one row of the series.
 _BYTES_A_ROW = 200
@@ -62,13 +62,12 @@ class Measure(Step[list[Cut], Measured]):
             ):
                 period += requests.period
                 routes, _ = self._catalogue.route(requests.applications, requests.urls)
-                times = requests.times.astype(np.int64)
-                bucket = (times - self.buckets.origin) // self.buckets.width * (times != NO_TIME)
-                cells = routes[requests.places] * self.buckets.count + bucket
+                cells = (routes * self.buckets.count).take(requests.places)
+                cells += self.buckets.of(requests.times)
                 yield requests.tallies(cells).summed().table()
 
         for rows in in_batches(by_cell(), self.block_bytes // 4):
-            yield from _records(rows, rows["owners"].to_numpy() % self.cell_partitions)
+            yield from _records(rows, rows["owners"].to_numpy() % np.int32(self.cell_partitions))
         yield Measured(period=period)
 
     def measure_cells(self, _: int, tables: Iterator[pa.Table]) -> Iterator[Record]:

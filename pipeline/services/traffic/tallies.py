@@ -23,7 +23,9 @@ class Tallies(NamedTuple):
         return cls(*(np.asarray(column.to_numpy(), np.int64) for column in table.columns))
 
     def table(self) -> pa.Table:
-        return pa.table({**self._asdict(), "outcomes": self.outcomes.astype(np.int32)})
+        """In the narrowest types, for a shuffle."""
+        columns = [each.astype(np.min_scalar_type(-each.max(initial=0) - 1)) for each in self]
+        return pa.table(columns, self._fields)
 
     def summed(self) -> "Tallies":
         """One for each owner and outcome, in that order."""

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pipeline.errors import InputError, UsageError
 
 NO_TIME, END_OF_TIME = 0, 2**32
@@ -56,7 +59,7 @@ class Buckets:
         """Days with no requests do not count, or one wrong clock would widen every bucket."""
         length = min(period.last - period.first, len(period.days) * DAY)
         width = chosen or next((each for each in _WIDTHS if length < each * _USUAL_BUCKETS), DAY)
-        before = period.first // width - 1
+        before = period.first // width - 1 if period else 0
         count = period.last // width - before + 1 if period else 1
         if length // width > MOST_BUCKETS:
             raise UsageError(
@@ -64,6 +67,10 @@ class Buckets:
                 f"the limit of {MOST_BUCKETS:,} buckets. Give a wider --bucket, or leave it out."
             )
         return cls(width, before * width, count)
+
+    def of(self, times: NDArray[np.uint32]) -> NDArray[np.int64]:
+        numbers = times // self.width - np.int64(self.origin // self.width)
+        return np.where(times == NO_TIME, 0, numbers)
 
 
 def nothing_within(window: Window, period: Period) -> InputError:

@@ -53,7 +53,7 @@ class Scored:
     number: int = 0
 
     def describe(self) -> str:
-        return f"{self.postings:,} scores of {self.terms:,} terms"
+        return f"{self.postings:,} scores" + f" of {self.terms:,} terms" * bool(self.terms)
 
 
 @dataclass(frozen=True)
@@ -181,6 +181,7 @@ def score_corpus(
     engine: Engine,
     workspace: Workspace,
     key: str,
+    with_terms: bool,
     weighting: Weighting,
     pruning: Pruning,
     counts: CorpusCounts,
@@ -198,9 +199,8 @@ def score_corpus(
     for number, sources in enumerate(whole_documents(counts.parts, lengths.dropped)):
         items.append(ToScore(number, sources, max(to_show, 0)))
         to_show -= sources[0].part.documents
-    items += [
-        ToScore(number, vocabulary=name) for number, name in enumerate(frequencies.vocabulary)
-    ]
+    vocabulary = frequencies.vocabulary if with_terms else ()
+    items += [ToScore(number, vocabulary=name) for number, name in enumerate(vocabulary)]
     receipts = sorted(engine.run(step, items), key=lambda receipt: receipt.number)
     return Scored(
         {name: seal for each in receipts for name, seal in each.files.items()},

@@ -71,4 +71,5 @@ class Scores(ScoringIteration):
     @on_engine
     def run(self, engine: Engine) -> Scored:
         plan, key = self.owner.plan, self.output().key
-        return score_corpus(engine, self.owner.workspace, key, *plan.formulas, *self.results())
+        workspace, with_terms = self.owner.workspace, "terms" in plan.names
+        return score_corpus(engine, workspace, key, with_terms, *plan.formulas, *self.results())
