@@ -41,9 +41,10 @@ class Habits(NamedTuple):
     @classmethod
     def of(cls, texts: dict[Name, pa.Array]) -> "Habits":
         rivals, total = len(texts.get(RIVALS, ())), sum(map(len, texts.values()))
-        customary = [own for name, own in texts.items() if name.unit == "s?"]
-        fractions = sum(_has_fraction(own).sum() for own in customary)
-        others = sum(((_read(own)[0] > 0) & ~_has_fraction(own)).sum() for own in customary)
+        fractions = others = 0
+        for own in (own for name, own in texts.items() if name.unit == "s?"):
+            fractions += (has_fraction := _has_fraction(own)).sum()
+            others += 0 if has_fraction.all() else (_read(own.filter(~has_fraction))[0] > 0).sum()
         commas = (flags(pc.match_substring_regex(own, _SURE_COMMA)).any() for own in texts.values())
         return cls(rivals > _STRAY_SHARE * total, bool(fractions > others), any(commas))
 
