@@ -137,5 +137,5 @@ def test_services_gives_the_embedded_result(hdfs, tmp_path):
         done = command("Services", "--logs", logs, "--out", out, "--engine", engine, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
         services = json.loads((out / "services.json").read_bytes())
-        results.append((services, contents(out, ["assignments", "scores"])))
+        results.append((services, contents(out, ["assignments", "scores", "series"])))
     assert results[0] == results[1]
