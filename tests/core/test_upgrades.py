@@ -156,7 +156,7 @@ def test_the_essence_of_a_module_keeps_all_that_runs():
     keyed = set().union(
         *(modules_behind(f"pipeline.{j}.publication") for j in ("tfidf", "services"))
     )
-    assert {"pipeline.services.logs.scan_json", "pipeline.tfidf.text.words"} < keyed
+    assert {"pipeline.services.logs.scan_keys", "pipeline.tfidf.text.words"} < keyed
     for module in keyed:
         source = (REPOSITORY / f"{module.replace('.', '/')}.py").read_text()
         # Where all that a block held is dropped, it needs a statement to be parsed again.

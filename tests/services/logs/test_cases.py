@@ -68,7 +68,7 @@ def test_a_log_is_read_by_default(tmp_path, name, hosts, ms):
 
 
 @pytest.mark.parametrize(
-    ("name", "hosts", "ms"), zip(LAYOUTS, [SHOP, BOTH, NONE], [250, None, 250], strict=True)
+    ("name", "hosts", "ms"), [*zip(LAYOUTS, [SHOP, BOTH, NONE], [250, None, 250], strict=True)]
 )
 def test_a_layout_of_the_users_own_needs_its_string(tmp_path, name, hosts, ms):
     with pytest.raises(InputError, match=r"Line 1, .* --log-format '\$remote_addr"):
