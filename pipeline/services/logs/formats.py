@@ -116,7 +116,7 @@ FORMATS = (
     Keys(
         "caddy json",
         "json",
-        "request.uri request.remote_ip|request.remote_addr|request.proto|resp_headers|ts",
+        "request.uri request.host request.remote_ip|request.remote_addr|request.proto|logger",
         own=_SECONDS,
         other_loggers=r"^http\.(log\.error|handlers)",
     ),

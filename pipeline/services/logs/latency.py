@@ -1,5 +1,6 @@
 """Response times as logged, in milliseconds. A unit is never guessed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,9 @@ _TIME = r"^\+?(?P<number>\d*\.?\d+(?:[eE][-+]?\d{1,2})?)(?P<unit>|h|m|s|ms|us|ns
 _DECIMAL_COMMA = r"^(\d+)(?:[. \pZ](\d{3}))?,(\d+ ?[a-zµμ]*)$", r"\1\2.\3"
 # `1,250` is a decimal if it is in seconds, or if its source shows a comma to be one.
 _SURE_COMMA = r"^0,\d|\d,(?:\d\d?|\d{4,})\b|\.\d{3},\d"
+_DECIMAL_SECONDS = r"^(\d+),(\d+ ?s?)$", r"\1.\2"
 _SPELLINGS = (
+    (r"^(\d{1,3})[,'\pZ](\d{3})[,'\pZ](\d{3})", r"\1\2\3"),
     (r"^([1-9]\d{0,2})[,'\pZ](\d{3}(?:\.\d+)?(?: ?[mnuµμ]s)?)$", r"\1\2"),
     _DECIMAL_COMMA,
     ("-(?:, | : )|(?:, | : )-$", ""),  # a try that reached no server
@@ -55,7 +58,8 @@ def read_latencies(
     """Each text's latency or NaN, and the texts that each note is about."""
     is_overridden = bool(given) and name.unit not in MILLISECONDS
     unit = given if is_overridden else name.unit.rstrip("?")
-    numbers, written = _read(texts, habits.has_decimal_comma or unit == "s")
+    commas = [_DECIMAL_COMMA] * habits.has_decimal_comma + [_DECIMAL_SECONDS] * (unit == "s")
+    numbers, written = _read(texts, commas)
     is_open = np.isnan(written) & ~np.isnan(numbers)
     if name == RIVALS or (habits.has_rivals and name in UNLABELLED):
         return numbers * np.nan, {notes.RIVALS: ~np.isnan(numbers)}
@@ -73,21 +77,21 @@ def _has_fraction(texts: pa.Array) -> Bools:
     return flags(pc.or_(pc.match_substring(texts, "."), pc.match_substring_regex(texts, ",|e-")))
 
 
-def _read(texts: pa.Array, has_decimal_comma: bool = True) -> tuple[Floats, Floats]:
+def _read(texts: pa.Array, commas: Sequence[tuple[str, str]] = ()) -> tuple[Floats, Floats]:
     """Each text's number, and its milliseconds if it names a unit. Either may be NaN."""
     numbers, written = np.full((2, len(texts)), np.nan)
     is_plain = pc.ascii_is_decimal(pc.replace_substring(texts, ".", "", max_replacements=1))
     plain = flags(is_plain)
     numbers[plain] = texts.filter(is_plain).cast(pa.float64())
     if not plain.all():
-        numbers[~plain], written[~plain] = _read_written(texts.filter(~plain), has_decimal_comma)
+        numbers[~plain], written[~plain] = _read_written(texts.filter(~plain), commas)
     return numbers, written
 
 
-def _read_written(texts: pa.Array, has_decimal_comma: bool) -> tuple[Floats, Floats]:
+def _read_written(texts: pa.Array, commas: Sequence[tuple[str, str]]) -> tuple[Floats, Floats]:
     """Read `12 ms`, `0,25` and `1e-05`, and add up `1m2s`, or retries such as `0.1, 0.2`."""
     texts = pc.utf8_trim_whitespace(texts)
-    for pattern, replacement in [_DECIMAL_COMMA] * has_decimal_comma + [*_SPELLINGS]:
+    for pattern, replacement in [*commas, *_SPELLINGS]:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     stages = pc.split_pattern_regex(texts, ",? +(?:: )?")
     owners = pc.list_parent_indices(stages).to_numpy()

@@ -60,7 +60,7 @@ _MAY_HAVE_SPACES = re.compile(
 _OWN = (*named(INNER, "inner extras key"), *named(LATENCY, "apache_d", "us?"))
 
 _OURS = "|".join(KINDS.keys() - {"method", "request", "remote_user", "time_iso8601", "time_local"})
-_OUR_VARIABLES = re.compile(rf"\$(?:\{{(?:{_OURS})\}}|(?:{_OURS})\b)")
+_OUR_VARIABLES = re.compile(rf"\$(?:\{{({_OURS})\}}|({_OURS})\b)")
 _NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _APACHE = re.compile(r"%[<>!\d,]*?(?:\{([^}]*)\})?(>s|\^..|[a-zA-Z%])")
 _APACHE_VARIABLES = {
@@ -86,7 +86,7 @@ def users_line(text: str) -> Line:
     if directive := _DIRECTIVE.fullmatch(text := text.strip().replace("\\\n", "")):
         text = "".join(part[1:-1] for part in re.findall(rf"({_QUOTED})|#.*", directive[1]))
     text = re.sub(r"""\\(["'])""", r"\1", text).replace("\\t", "\t").replace("&quot;", '"')
-    text = _OUR_VARIABLES.sub("${_}", text)
+    text = _OUR_VARIABLES.sub(r"${\1\2_}", text)  # the same name, with no shape to keep to
     is_json = escapes or text[:1] == "{"
     hosts = named(HOST, "host http_host server_name")
     line = Line("custom", text.strip(), own=hosts, escapes="json" if is_json else "")

@@ -92,7 +92,7 @@ class Records:
         if not (found := self.has(LOGGER)).any():
             return found
         statuses, status_of = self.field(STATUS)
-        found &= self.is_named(URL, VAGUE_URLS) & ~self.has(METHOD)
+        found &= self.is_named(URL, VAGUE_URLS) & ~self.has(METHOD) & ~self.has(LATENCY)
         found &= outcomes.status_codes(statuses)[status_of] == outcomes.NO_STATUS
         if self.format.other_loggers:
             loggers, logger_of = self.field(LOGGER)

@@ -140,10 +140,11 @@ def failures(timeline: Timeline, errors: Floats, requests: Floats) -> Signal:
     opens[firsts] = True
     starts = np.flatnonzero(opens)
     shares = np.add.reduceat(errors, starts) / np.add.reduceat(requests, starts)
-    bounds = np.searchsorted(starts, timeline.offsets)
     # A share is at most 1, so this sorts each route's own.
     order = np.argsort(2 * route[starts] + shares)
-    best = shares[order[bounds[:-1] + (np.diff(bounds) - 1) // _PARTS]]
+    # Parts count by their time, as clients that try again can make most of a day's requests.
+    by_row = np.repeat(shares[order], np.diff(starts, append=len(route))[order])
+    best = by_row[firsts + (np.diff(timeline.offsets) - 1) // _PARTS]
     expected = best + np.minimum(best, _ERROR_SWING)
     return Signal(errors, requests, expected[route], _LEAST_ERRORS)
 

@@ -135,6 +135,8 @@ def test_a_line(requests_in, line, expected):
             plain(7, "s"),
         ),
         ({"path": "/a/1", "method": "GET", "code": 200, "host": "203.0.113.9"}, plain()),
+        ({"ts": 1, "request": {"uri": "/a"}, "duration": 9}, ("default", None, "/a", None, None)),
+        ({"msg": "done", "path": "/a", "duration_ms": 3}, ("default", None, "/a", None, 3)),
         (
             {"path": "/a/1", "method": "GET", "code": 200, "host": "10.0.0.1", "ip": "203.0.113.9"},
             plain(application="10.0.0.1"),
@@ -298,6 +300,11 @@ def test_seconds_with_a_comma_are_never_thousands(tmp_path):
     assert {request.ms for request in found} == {0.5, 1.25}
 
 
+def test_thousands_are_read_under_any_key(tmp_path):
+    assert read(tmp_path, "url;request_time\n/a;1,250 ms\n")[0][0].ms == 1250
+    assert read(tmp_path, "url;duration_us\n/a;1,234,567\n")[0][0].ms == 1230
+
+
 def test_the_users_unit_overrides_a_custom_and_says_so(tmp_path):
     [request], account = read(tmp_path, '{"url": "/a", "request_time": 1234.5}', latency_unit="us")
     assert (request.ms, account.notes) == (1.23, {notes.OVERRIDDEN: 1})
@@ -306,6 +313,9 @@ def test_the_users_unit_overrides_a_custom_and_says_so(tmp_path):
 def test_a_users_variable_may_have_any_name(tmp_path):
     [request], _ = read(tmp_path, "a - /a b", format="$stamp $address $uri ${number}")
     assert request.url == "/a"
+    layout = "$date $clock $uri"
+    [request], _ = read(tmp_path, "2026-03-12 10:00:00 /a", format=layout, time_column="clock")
+    assert request.time == "2026-03-12T10:00:00Z"
 
 
 def test_any_key_can_be_named(tmp_path):

@@ -58,6 +58,14 @@ def test_an_outage_is_one_incident_with_its_figures():
     assert incident["p95_ms"] == pytest.approx(40 * p95, rel=0.15)
 
 
+@pytest.mark.parametrize(("usual", "hours", "share"), [(0.5, 1, 0.9), (10, 8, 0.9), (1, 2, 0.3)])
+def test_an_outage_that_has_most_of_the_days_requests(usual, hours, share):
+    during = (MINUTES >= NOON) & (NOON + hours * HOUR > MINUTES)
+    route = Route(np.where(during, 100, usual), planted=[Planted(NOON, hours * HOUR, share)])
+    (incident,) = incidents_of(route)
+    assert times_of(incident) == pytest.approx((NOON, NOON + hours * HOUR), abs=5 * MINUTE)
+
+
 def test_hurt_leaves_out_the_usual_errors():
     (incident,) = incidents_of(Route(200, 0.2, planted=[Planted(NOON, HOUR, 0.5)]))
     assert incident["kinds"] == ["errors"]
