@@ -71,7 +71,7 @@ class Measure(Step[list[Cut], Measured]):
         yield Measured(period=period)
 
     def measure_cells(self, _: int, tables: Iterator[pa.Table]) -> Iterator[Record]:
-        cells = Tallies.of(fold(merge, tables, self.block_bytes))
+        cells = self._summed(tables)
         routes = cells._replace(owners=cells.owners // self.buckets.count).summed()
         yield from _records(routes.table(), routes.owners % self.route_partitions)
         rows = series.measure(cells, self.buckets)
@@ -81,7 +81,7 @@ class Measure(Step[list[Cut], Measured]):
     def write_routes(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Measured]:
         folder, written = f"measured-{self.key}", Files()
         if number < self.route_partitions:
-            tallies = Tallies.of(fold(merge, tables, self.block_bytes))
+            tallies = self._summed(tables)
             with self.workspace.create(f"{folder}/{number}.services", written) as file:
                 services = self._catalogue.services(tallies)
                 count = sum(bool(file.write(encode(each) + b"\n")) for each in services)
@@ -106,6 +106,10 @@ class Measure(Step[list[Cut], Measured]):
 
     def size_of(self, cuts: list[Cut]) -> int:
         return sum(cut.seal.size for cut in cuts)
+
+    def _summed(self, tables: Iterator[pa.Table]) -> Tallies:
+        """Shuffled tallies are narrow, and take several times their size to sum."""
+        return Tallies.of(fold(merge, tables, self.block_bytes // 4))
 
     @cached_property
     def _catalogue(self) -> Catalogue:
