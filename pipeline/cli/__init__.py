@@ -20,6 +20,7 @@ COMMANDS = {
     "route": "Give the service of each URL",
     "incidents": "List when a route's errors or latency left its normal",
     "diff": "Compare two runs of Services",
+    "coverage": "List the shadow and dead endpoints, against an OpenAPI document",
     "scheduler": "Start luigid on 127.0.0.1, to watch jobs in a browser",
     "pack": "Pack this package and its dependencies for the nodes of a cluster",
 }

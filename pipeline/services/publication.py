@@ -12,12 +12,14 @@ from pipeline.core.storage.codec import encode
 from pipeline.core.storage.layout import CHANGES, INCIDENTS, REJECTS, REPORT, SERVICES
 from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.workspace import Workspace
+from pipeline.services.catalogue_file import Edition
 from pipeline.services.report import timeline
 from pipeline.services.report.page import render
 from pipeline.services.report.summary import summarise
 from pipeline.services.results.comparison import Run, compare, without_values
 from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.distinct_urls import Urls
+from pipeline.services.steps.learn_routes import Learnt, read_routes
 from pipeline.services.steps.measure_routes import Measured, read_incidents, read_services
 from pipeline.services.steps.read_logs import Logs
 from pipeline.services.traffic.window import Window, iso
@@ -30,11 +32,13 @@ _FOLDERS = ("scores", "assignments", "series")
 def publish_services(
     workspace: Workspace,
     settings: dict[str, Any],
+    catalogue: Edition | None,
     baseline_of: Callable[[Run], Run | None],
     window: Window,
     logs: Logs,
     urls: Urls,
     scored: Scored,
+    learnt: Learnt,
     assigned: Assigned,
     measured: Measured,
 ) -> Publication:
@@ -53,6 +57,14 @@ def publish_services(
         **logs.stats(window),
         "settings": settings,
     }
+    if catalogue:
+        stats["catalogue"] = asdict(catalogue)
+    if settings["rules"]:
+        stats["taken_by_rules"] = [
+            {"application": name, "rule": rule, "routes": templates}
+            for name, own in sorted(read_routes(workspace, list(learnt.files)).items())
+            for rule, templates in own.taken.items()
+        ]
     baseline = baseline_of(run := Run.of(stats, services))
     baseline = baseline and without_values(baseline, services)
     changes = compare(baseline, run) if baseline else None

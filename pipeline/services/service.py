@@ -41,6 +41,7 @@ class Service(RouteFigures):
     parameters: list[Parameter]
     declared: bool
     catch_all: bool
+    undeclared_methods: NotRequired[list[str]]
 
 
 def shape(template: str) -> str:

@@ -20,6 +20,11 @@ class Found(Published):
     def templates(self):
         return {service["template"] for service in self.services}
 
+    @property
+    def labels(self):
+        fields = ("application", "template", "name", "requests")
+        return sorted([service[name] for name in fields] for service in self.services)
+
     def contents(self):
         totals = {name: self.stats[name] for name in ("requests", "rejected", "delimiters")}
         return totals, self.services, sorted(self.rows("assignments")), self.scores

@@ -1,5 +1,6 @@
 import http.client
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -11,8 +12,8 @@ import pytest
 from openapi_spec_validator import validate
 
 from pipeline.errors import UsageError
-from tests.services.support import SAMPLE, find, write
-from tests.support.jobs import BIN
+from tests.services.support import SAMPLE, find, line, write
+from tests.support.jobs import BIN, REPOSITORY
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 SAMPLE_URLS = [text.split()[6] for text in SAMPLE.read_text().splitlines()]
@@ -24,22 +25,22 @@ def tfidf(*arguments, **keywords):
 
 
 @contextmanager
-def nginx_with(folder, maps):
+def nginx_with(folder, maps, server="return 200 $service;"):
     """A real nginx that answers each request with its $service."""
     write(folder / "services.conf", [maps])
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     settings = f"""daemon off; master_process off; pid nginx.pid; events {{}}
         http {{ access_log off; keepalive_requests 100000; include services.conf;
           {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
-          server {{ listen unix:{folder}/s; return 200 $service; }} }}"""
+          server {{ listen unix:{folder}/s; {server} }} }}"""
     path = write(folder / "nginx.conf", [settings])
     with (
-        subprocess.Popen([NGINX, "-p", folder, "-c", path, "-e", "stderr"]) as server,
+        subprocess.Popen([NGINX, "-p", folder, "-c", path, "-e", "stderr"]) as process,
         socket.socket(socket.AF_UNIX) as channel,
     ):
         try:
             while channel.connect_ex(f"{folder}/s"):
-                assert server.poll() is None, "nginx refused the file"
+                assert process.poll() is None, "nginx refused the file"
                 time.sleep(0.02)
 
             def ask(url):
@@ -52,7 +53,7 @@ def nginx_with(folder, maps):
 
             yield ask
         finally:
-            server.terminate()
+            process.terminate()
 
 
 @pytest.mark.skipif(not NGINX, reason="needs nginx")
@@ -63,6 +64,44 @@ def test_nginx_routes_as_the_library_does(tmp_path_factory, sample, mixed, mixed
         expected = [s["template"].replace("$", "%24") if s else "{unmatched}" for s in services]
         with nginx_with(tmp_path_factory.mktemp("n"), found.results.to_nginx()) as ask:
             assert list(map(ask, urls)) == expected
+
+
+@pytest.mark.skipif(not NGINX, reason="needs nginx")
+def test_nginx_routes_a_rewritten_request_as_it_was_sent(tmp_path_factory, mixed):
+    server = "rewrite ^ /app?action=view&page=a? last; location /app { return 200 $service; }"
+    with nginx_with(tmp_path_factory.mktemp("n"), mixed.results.to_nginx(), server) as ask:
+        assert ask("http://php.example/index.php?id=1&action=pay") == "/index.php?action=pay"
+        assert ask("http://shop.example/orders/7") == "/orders/{order_id}"
+
+
+@pytest.mark.skipif(not NGINX, reason="needs nginx")
+def test_nginx_routes_raw_utf8_that_its_log_escapes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("n")
+    rules = write(folder / "rules", [template := r"/caf\xC3\xA9/{id}"])
+    log = write(folder / "log", [line(r"/caf\xC3\xA9/1")])
+    found = find(log, folder / "out", rules=str(rules))
+    with nginx_with(folder, found.results.to_nginx()) as ask:
+        assert {ask("/café/à")} == found.templates == {template}
+
+
+@pytest.mark.skipif(not NGINX, reason="needs nginx")
+def test_the_manual_s_rate_limit_keeps_a_location_s_captures(tmp_path_factory, sample):
+    manual = (REPOSITORY / "docs" / "exports.md").read_text()
+    zone, server = re.search(r"(?s)(limit_req_zone [^\n]*;)\s*server \{(.*?)\n\}", manual).groups()
+    # The limit comes after `return`, and before `try_files`.
+    server = re.sub("proxy_pass .*;", "try_files /none /echo?$1;", server)
+    server += 'location /echo { return 200 "$args $service"; }'
+    with nginx_with(tmp_path_factory.mktemp("n"), sample.results.to_nginx() + zone, server) as ask:
+        assert ask("/cart/add/77") == "add/77 " + sample.results.route("/cart/add/77")["template"]
+
+
+def test_an_export_given_back_as_rules_gives_the_same_services(sample, mixed, tmp_path):
+    for found in (sample, mixed):
+        rules = write(tmp_path / "openapi.json", [json.dumps(found.results.to_openapi())])
+        again = find(found.stats["settings"]["logs"], tmp_path / "out", rules=str(rules))
+        assert again.labels == found.labels
+        assert all(s["declared"] or s["catch_all"] for s in again.services)
+        assert again.results.coverage(rules) == {"shadow": [], "dead": []}
 
 
 def test_openapi_passes_the_validator(sample, mixed, tmp_path):

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pipeline.core.storage.layout import REJECTS
+from pipeline.core.storage.layout import REJECTS, STATS
 from pipeline.services.report import rankings, wording
 from pipeline.services.service import Service
 from pipeline.services.traffic.incidents import Incident
 
 _WORST_INCIDENTS = 3
+_RULES_SHOWN, _ROUTES_SHOWN = 3, 5
 
 
 def summarise(
@@ -29,6 +30,15 @@ def summarise(
     if stats["server_messages"]:
         lines.append(f"Other lines of the server's, passed over: {stats['server_messages']:,}.")
     lines += stats["notes"]
+    if catalogue := stats.get("catalogue"):
+        lines.append(f"Routes in the catalogue: {catalogue['routes']:,}.")
+    if undeclared := sum(bool(service.get("undeclared_methods")) for service in services):
+        lines.append(f"Rules that got undeclared methods: {undeclared:,}. See `tfidf coverage`.")
+    if taken := sorted(stats.get("taken_by_rules", ()), key=lambda each: -len(each["routes"])):
+        lines += ["", f"Learnt routes that a rule took (all are under taken_by_rules in {STATS})"]
+    for each in taken[:_RULES_SHOWN]:
+        shortest = sorted(each["routes"], key=len)[:_ROUTES_SHOWN]
+        lines.append(f"  {each['rule']} took {len(each['routes']):,}: {', '.join(shortest)[:200]}")
     if incidents:
         lines += ["", "Worst incidents"]
     for incident in incidents[:_WORST_INCIDENTS]:

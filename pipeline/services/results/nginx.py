@@ -1,4 +1,4 @@
-"""Routes as nginx `map` blocks."""
+"""Routes as an nginx `map` block."""
 
 import re
 from collections.abc import Sequence
@@ -7,13 +7,12 @@ from pipeline.services.logs.urls import DEFAULT_APPLICATION
 from pipeline.services.results import demands
 from pipeline.services.service import UNMATCHED, Service
 
-# nginx's $uri is decoded and normalised, and the routes were learnt from paths as logged.
-_HEAD = r"""# Include this in the http block. $service is then the template of each request.
-map $request_uri $service_path {
-    "~^(?<service_path_as_sent>[^?#]*)" $service_path_as_sent;
-}
-
-map "$args $http_host $service_path" $service {"""
+# A rewrite changes $uri and $args, and the routes were learnt from requests as they were sent.
+_HEAD = """# Include this in the http block. $service is then the template of each request.
+# Before using it beside a location with $1, put this in the server block: set $route $service;
+map "$http_host $request_uri" $service {"""
+# A log has raw UTF-8 as `\xC3\xA9`, and so do its routes. The request has the bytes themselves.
+_LOGGED_BYTE = re.compile(r"\\(\\x[0-9A-Fa-f]{2})")
 
 
 def map_blocks(services: Sequence[Service]) -> str:
@@ -25,15 +24,16 @@ def map_blocks(services: Sequence[Service]) -> str:
         host = r"\S*" if is_any_host else rf"(?i:{re.escape(name)})\.?(?::80|:443)?"
         lines += (_entry(demand, host) for demand in by_application[name])
         if not is_any_host and DEFAULT_APPLICATION in by_application:
-            key = _quoted(rf"~^\S* {host} ")
+            key = _quoted(f"~^{host} ")
             lines.append(f"    {key} {_value(UNMATCHED)};")
     return "\n".join([*lines, "}\n"])
 
 
 def _entry(demand: demands.Demand, host: str) -> str:
-    query = "".join(rf"(?=(?:\S*&)?{pair}[& ])" for pair in demand.pairs)
-    query += "".join(rf"(?!(?:\S*&)?{start})" for start in demand.barred)
-    key = _quoted(rf"~^{query}\S* {host} (?:{demand.path})$")
+    query = "".join(rf"(?=[^?]*\?(?:.*&)?{pair}(?:&|$))" for pair in demand.pairs)
+    query += "".join(rf"(?![^?]*\?(?:.*&)?{start})" for start in demand.barred)
+    path = _LOGGED_BYTE.sub(r"(?:\g<0>|\1)", demand.path)
+    key = _quoted(rf"~^{host} {query}(?:{path})(?:[?#]|$)")
     return f"    {key} {_value(demand.template)};"
 
 

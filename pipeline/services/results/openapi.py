@@ -7,6 +7,8 @@ from http import HTTPStatus
 from typing import Any
 
 from pipeline.services.logs.urls import DEFAULT_APPLICATION
+from pipeline.services.routes.rules import EXACT_ROUTES
+from pipeline.services.routes.templates import spelt_out
 from pipeline.services.service import PARAMETER, Service, shape
 
 _METHODS = ("GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE")
@@ -28,6 +30,15 @@ def document(services: Sequence[Service], takes_any_host: bool) -> dict[str, Any
     if len(applications) > 1:
         for same in by_path.values():
             paths[_path(same[0])]["servers"] = _servers([s["application"] for s in same])
+    exact = {
+        _path(same[0]): [
+            {"template": spelt_out(s["template"], s["regex"])}
+            | ({"name": s["name"]} if len(same) > 1 else {})
+            | ({"application": s["application"]} if len(applications) > 1 else {})
+            for s in same
+        ]
+        for same in by_path.values()
+    }
     title = applications[0] if len(applications) == 1 else "Services"
     return {
         "openapi": "3.0.3",
@@ -38,6 +49,7 @@ def document(services: Sequence[Service], takes_any_host: bool) -> dict[str, Any
         },
         "servers": _servers([DEFAULT_APPLICATION] if takes_any_host else applications),
         "paths": dict(sorted(paths.items())),
+        EXACT_ROUTES: dict(sorted(exact.items())),
     }
 
 

@@ -1,5 +1,6 @@
 """The results of a Services run, and the routing of new URLs by them."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -7,17 +8,21 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pipeline.core.arrays.dtypes import Int64s
 from pipeline.core.arrays.groups import column
 from pipeline.core.storage.snapshot import Snapshot
+from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
 from pipeline.services.logs.lines import REQUEST
 from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.tables import TableParser
 from pipeline.services.logs.urls import DEFAULT_APPLICATION, normalise_hosts
 from pipeline.services.results import nginx, openapi, otel, prometheus, tables
+from pipeline.services.results.coverage import Coverage, coverage
 from pipeline.services.routes.matcher import Matcher
+from pipeline.services.routes.rules import parse_rules
 from pipeline.services.service import Service
 from pipeline.services.traffic.incidents import Incident
 from pipeline.tfidf.results.lines import delimited_lines, header_line
@@ -70,12 +75,26 @@ class ServiceResults:
         ]
         return indices
 
+    def coverage(self, spec: str | os.PathLike[str], application: str | None = None) -> Coverage:
+        """The shadow and dead endpoints, against an OpenAPI document or a file of templates."""
+        try:
+            rules = parse_rules(locate(spec).read_bytes().decode(), os.fspath(spec))
+        except (OSError, UnicodeDecodeError):
+            raise UsageError(
+                f"cannot read {spec}. Name an OpenAPI document or a file of templates, in UTF-8."
+            ) from None
+        services, delimiters = self._services_of(application), self.stats["delimiters"]
+        files = map(self._snapshot.open, self._snapshot.names("assignments"))
+        rows = (each for file in files for each in pq.ParquetFile(file).iter_batches())
+        chosen = {s["application"]: delimiters[s["application"]] for s in services}
+        return coverage(services, rows, chosen, rules)
+
     def to_openapi(self, application: str | None = None) -> dict[str, Any]:
         """An OpenAPI 3 skeleton of the routes."""
         return openapi.document(self._exported(application), self._takes_any_host)
 
     def to_nginx(self, application: str | None = None) -> str:
-        """`map` blocks that set `$service` to the template of each request."""
+        """A `map` block that sets `$service` to the template of each request."""
         return nginx.map_blocks(self._exported(application))
 
     def to_otel(self, application: str | None = None) -> str:

@@ -8,18 +8,19 @@ from dataclasses import replace
 import pyarrow as pa
 
 from pipeline.services.routes.application import Routes
+from pipeline.services.routes.catalogue import with_catalogue
 from pipeline.services.routes.delimiters import SESSION
 from pipeline.services.routes.drafts import Draft, drafts_of
 from pipeline.services.routes.judge import Judge, grow_tree, load_judge
 from pipeline.services.routes.lexicon import Lexicon
-from pipeline.services.routes.matcher import Matcher
-from pipeline.services.routes.model import Method, Parameter, Route
+from pipeline.services.routes.model import Method, Parameter, Route, Rule
 from pipeline.services.routes.naming import parameter_name, service_name
 from pipeline.services.routes.noise import real_rows
 from pipeline.services.routes.patterns import ANY_CHOICE, Piece, Slot, regex_of, template_of
 from pipeline.services.routes.queries import query_routes
 from pipeline.services.routes.reasons import UNLISTED_CHOICE
 from pipeline.services.routes.shapes import shapes_of
+from pipeline.services.routes.templates import examples_of, form_of
 from pipeline.services.routes.threshold import tree_by_score
 
 # With this few paths, any of them may be a front controller.
@@ -44,8 +45,9 @@ def learn_routes(
     delimiter: str,
     scores: pa.Table | None = None,
     method: Method = "evidence",
-    rules: Sequence[str] = (),
+    rules: Sequence[Rule] = (),
     judge: Judge | None = None,
+    catalogue: Sequence[Rule] | None = None,
 ) -> Routes:
     """One application's routes.
 
@@ -68,7 +70,10 @@ def learn_routes(
         for draft in drafts:
             learnt += _routes_of(draft, is_alone, has_sessions, judge.lexicon)
     routes = Routes(tuple(rules), delimiter, has_sessions, learnt)
-    return _without_overruled(routes, [row.url for row in rows]) if rules else routes
+    urls = [row.url for row in rows]
+    if rules:
+        routes = _without_overruled(routes, urls)
+    return routes if catalogue is None else with_catalogue(routes, catalogue, urls)
 
 
 def _routes_of(
@@ -104,10 +109,13 @@ def _routes_of(
 
 
 def _without_overruled(routes: Routes, urls: list[str]) -> Routes:
-    """Drop the learnt routes whose URLs all go to declared ones."""
-    declared = routes.declared.regexes
-    matcher = Matcher({"": [route.regex for route in routes.learnt]}, {"": declared})
-    places, _ = matcher.assign(pa.array([""] * len(urls), pa.string()), pa.array(urls, pa.string()))
-    used = set(places.tolist())
-    numbered = enumerate(routes.learnt, len(declared))
-    return replace(routes, learnt=[route for place, route in numbered if place in used])
+    """Drop the learnt routes whose URLs all go to declared ones, and note those that a rule hid."""
+    declared, taken = replace(routes, learnt=[]), dict[str, list[str]]()
+    kept = routes.used_by(urls, declared)
+    regexes = {route.regex for route in kept}
+    gone = [route for route in routes.learnt if route.regex not in regexes]
+    labels = declared.labels([examples_of(route)[0] for route in gone])
+    for route, rule in zip(gone, labels, strict=True):
+        if rule and form_of(rule) != form_of(route.template):
+            taken.setdefault(rule, []).append(route.template)
+    return replace(routes, learnt=kept, taken=taken)

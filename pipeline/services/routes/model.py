@@ -1,7 +1,7 @@
 """What route detection takes and gives."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
@@ -45,3 +45,19 @@ class Route:
     regex: str
     parameters: tuple[Parameter, ...] = ()
     declared: bool = False  # given by the user, not learnt
+    methods: tuple[str, ...] = ()  # those that its rule declares; none stands for all
+
+    def allows(self, method: str) -> bool:
+        """Servers answer HEAD wherever they answer GET."""
+        implied = {method, "GET" if method == "HEAD" else method}
+        return not (self.methods and method and implied.isdisjoint(self.methods))
+
+
+class Rule(NamedTuple):
+    """A route as it is written in a file of rules or a catalogue."""
+
+    template: str
+    name: str = ""
+    methods: tuple[str, ...] = ()
+    application: str = ""  # or else it is for all
+    is_exact: bool = False  # A run wrote it, so all that is outside braces is literal.

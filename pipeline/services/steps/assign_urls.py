@@ -14,7 +14,7 @@ from pipeline.core.storage.layout import part_name
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.steps.learn_routes import read_routes
-from pipeline.services.traffic.catalogue import Catalogue
+from pipeline.services.traffic.router import Router
 from pipeline.services.traffic.tallies import tally
 
 
@@ -50,7 +50,7 @@ class Assign(Step[UrlFile, Assigned]):
     routes: list[str]
 
     def map(self, item: UrlFile) -> Iterator[Assigned]:
-        assignments, numbers = self._catalogue.assign(self.workspace.read_table(item.file))
+        assignments, numbers = self._router.assign(self.workspace.read_table(item.file))
         folder, counted = f"assigned-{self.key}", pc.value_counts(numbers)
         written = self.workspace.write_table(
             f"{folder}/{item.number}.arrow", pa.Table.from_struct_array(counted)
@@ -67,8 +67,8 @@ class Assign(Step[UrlFile, Assigned]):
         return item.size
 
     @cached_property
-    def _catalogue(self) -> Catalogue:
-        return Catalogue(read_routes(self.workspace, self.routes))
+    def _router(self) -> Router:
+        return Router(read_routes(self.workspace, self.routes))
 
 
 def assign_urls(engine: Engine, step: Assign, urls: Files) -> Assigned:

@@ -15,9 +15,9 @@ from pipeline.core.step import Engine, Step
 from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
-from pipeline.services.routes.application import Routes
+from pipeline.services.routes.application import Routes, rules_by_application
 from pipeline.services.routes.learn import learn_routes
-from pipeline.services.routes.model import MAX_SCORED_PARTS, Method, Route
+from pipeline.services.routes.model import MAX_SCORED_PARTS, Method, Route, Rule
 from pipeline.services.steps.distinct_urls import runs_of
 from pipeline.tfidf.steps.score_files import SCORES_SCHEMA
 
@@ -36,7 +36,7 @@ class Learnt:
 
 @dataclass(frozen=True)
 class _RouteFile:
-    rules: tuple[str, ...]
+    rules: list[Rule]
     routes: dict[str, Routes]  # each without the rules, which would repeat for every application
 
 
@@ -56,7 +56,8 @@ class Learn(Step[Applications, Learnt]):
     delimiters: dict[str, str]
     scores: list[str]
     method: Method
-    rules: list[str]
+    rules: list[Rule]
+    catalogue: list[Rule] | None
 
     def map(self, item: Applications) -> Iterator[Learnt]:
         everyone = runs_of(self.workspace.read_table(item.file), "application")
@@ -64,10 +65,16 @@ class Learn(Step[Applications, Learnt]):
             return
         scores = self._best_scores(list(samples)) if self.method == "tfidf" else {}
         no_scores = SCORES_SCHEMA.empty_table()
-        rules = tuple(self.rules)
+        rules = rules_by_application(self.rules, samples)
+        entries = rules_by_application(self.catalogue or (), samples)
         routes = {
             name: learn_routes(
-                own, self.delimiters[name], scores.get(name, no_scores), self.method, rules
+                own,
+                self.delimiters[name],
+                scores.get(name, no_scores),
+                self.method,
+                rules[name],
+                catalogue=None if self.catalogue is None else entries[name],
             )
             for name, own in samples.items()
         }
@@ -75,7 +82,7 @@ class Learn(Step[Applications, Learnt]):
         written: Files = {}
         name = f"{self.folder}/{item.file.rpartition('/')[2]}-{item.number}.json"
         with self.workspace.create(name, written) as out:
-            out.write(encode(_RouteFile(rules, without_rules)))
+            out.write(encode(_RouteFile(self.rules, without_rules)))
         yield Learnt(sum(map(len, routes.values())), written)
 
     def size_of(self, item: Applications) -> int:
@@ -118,9 +125,8 @@ def read_routes(workspace: Workspace, names: list[str]) -> dict[str, Routes]:
     files = (decode((workspace.root / name).read_bytes(), _RouteFile) for name in names)
     held: dict[Route, Route] = {}  # Hosts that run the same program have the same routes.
     return {
-        application: replace(
-            own, rules=file.rules, learnt=[held.setdefault(r, r) for r in own.learnt]
-        )
+        name: replace(own, rules=rules[name], learnt=[held.setdefault(r, r) for r in own.learnt])
         for file in files
-        for application, own in file.routes.items()
+        for rules in [rules_by_application(file.rules, file.routes)]
+        for name, own in file.routes.items()
     }

@@ -19,9 +19,9 @@ from pipeline.services.service import Service
 from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.learn_routes import Learnt, read_routes
 from pipeline.services.traffic import series
-from pipeline.services.traffic.catalogue import Catalogue
 from pipeline.services.traffic.incidents import Incident, find_incidents
 from pipeline.services.traffic.requests import Cut
+from pipeline.services.traffic.router import Router
 from pipeline.services.traffic.tallies import Tallies, merge
 from pipeline.services.traffic.window import Buckets, Period
 
@@ -61,7 +61,7 @@ class Measure(Step[list[Cut], Measured]):
                 each for cut in cuts for each in cut.read(self.workspace, self.application)
             ):
                 period += requests.period
-                routes, _ = self._catalogue.route(requests.applications, requests.urls)
+                routes, _ = self._router.route(requests.applications, requests.urls)
                 cells = (routes * self.buckets.count).take(requests.places)
                 cells += self.buckets.of(requests.times)
                 yield requests.tallies(cells).summed().table()
@@ -83,11 +83,11 @@ class Measure(Step[list[Cut], Measured]):
         if number < self.route_partitions:
             tallies = self._summed(tables)
             with self.workspace.create(f"{folder}/{number}.services", written) as file:
-                services = self._catalogue.services(tallies)
+                services = self._router.services(tallies)
                 count = sum(bool(file.write(encode(each) + b"\n")) for each in services)
             yield Measured(written, services=count)
             return
-        rows = series.named(pa.concat_tables(tables), self._catalogue)
+        rows = series.named(pa.concat_tables(tables), self._router)
         name = f"{folder}/series/{part_name(self.key, number - self.route_partitions)}"
         with self.workspace.create(name, written) as file:
             published = rows.select(series.SCHEMA.names)
@@ -112,8 +112,8 @@ class Measure(Step[list[Cut], Measured]):
         return Tallies.of(fold(merge, tables, self.block_bytes // 4))
 
     @cached_property
-    def _catalogue(self) -> Catalogue:
-        return Catalogue(read_routes(self.workspace, self.routes))
+    def _router(self) -> Router:
+        return Router(read_routes(self.workspace, self.routes))
 
 
 def _records(rows: pa.Table, keys: np.ndarray) -> Iterator[Record]:

@@ -6,6 +6,7 @@ from pipeline.core.step import Engine
 from pipeline.core.tasks.iteration import Iteration, ManifestTarget, on_engine
 from pipeline.services.logs import rejects
 from pipeline.services.routes.lexicon import FITTED, LEXICON
+from pipeline.services.routes.model import Rule
 from pipeline.services.steps.assign_urls import Assign, Assigned, assign_urls
 from pipeline.services.steps.distinct_urls import Urls, group_urls
 from pipeline.services.steps.learn_routes import Learn, Learnt, learn
@@ -77,7 +78,9 @@ class LearnRoutes(Iteration[ScoringJob[LogPlan]]):
 
     def output(self) -> ManifestTarget[Learnt]:
         def made_with() -> list[object]:
-            return [learn, FITTED, self.owner.plan.detection.method, self.owner.plan.rules]
+            plan = self.owner.plan
+            catalogue = plan.catalogue and plan.catalogue.key
+            return [learn, FITTED, plan.detection.method, plan.rules, catalogue]
 
         return self.manifest("routes", Learnt, made_with)
 
@@ -85,10 +88,13 @@ class LearnRoutes(Iteration[ScoringJob[LogPlan]]):
     def run(self, engine: Engine) -> Learnt:
         plan, folder, (urls, scored) = self.owner.plan, self.output().folder, self.results()
         scores = [name for name in scored.files if "/scores/" in name]
-        step = Learn(
-            self.owner.workspace, folder, urls.delimiters, scores, plan.detection.method, plan.rules
-        )
-        return learn(engine, step, urls.samples)
+        workspace, method = self.owner.workspace, plan.detection.method
+
+        def learn_with(entries: list[Rule] | None) -> Learnt:
+            step = Learn(workspace, folder, urls.delimiters, scores, method, plan.rules, entries)
+            return learn(engine, step, urls.samples)
+
+        return plan.catalogue.extend(workspace, learn_with) if plan.catalogue else learn_with(None)
 
 
 class AssignUrls(Iteration[ScoringJob[LogPlan]]):

@@ -13,7 +13,13 @@ from pipeline.errors import StorageError, UsageError
 from pipeline.services.publication import publish_services
 from pipeline.services.results.comparison import Run
 from pipeline.services.steps.part_counts import count_parts
-from pipeline.services.tasks.iterations import AssignUrls, DistinctUrls, MeasureRoutes, ReadLogs
+from pipeline.services.tasks.iterations import (
+    AssignUrls,
+    DistinctUrls,
+    LearnRoutes,
+    MeasureRoutes,
+    ReadLogs,
+)
 from pipeline.services.tasks.plan import LogOptions, LogPlan
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts
 from pipeline.tfidf.tasks.iterations import Scores
@@ -55,10 +61,12 @@ class Services(LogOptions, ScoringJob[LogPlan]):
         return [publish_services, stats["run"]]
 
     def publication(self) -> Publication:
-        kinds: list[Any] = [ReadLogs, DistinctUrls, Scores, AssignUrls, MeasureRoutes]
+        kinds: list[Any] = [ReadLogs, DistinctUrls, Scores, LearnRoutes, AssignUrls, MeasureRoutes]
         made = (self.iteration(kind).output().read() for kind in kinds)
+        plan = self.plan
+        edition = plan.catalogue.edition if plan.catalogue else None
         return publish_services(
-            self.workspace, self.plan.settings, self._baseline, self.plan.window, *made
+            self.workspace, plan.settings, edition, self._baseline, plan.window, *made
         )
 
     def _baseline(self, new: Run) -> Run | None:

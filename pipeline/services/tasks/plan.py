@@ -1,5 +1,6 @@
 """The options of the Services job, and the settings that they stand for."""
 
+import re
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from typing import Any
@@ -15,8 +16,9 @@ from pipeline.services.logs.formats import FORMAT_NAMES
 from pipeline.services.logs.latency import MILLISECONDS
 from pipeline.services.logs.notation import users_line
 from pipeline.services.logs.reading import LogReading
-from pipeline.services.routes.model import Method
+from pipeline.services.routes.model import Method, Rule
 from pipeline.services.routes.rules import parse_rules
+from pipeline.services.tasks.catalogue import Catalogue
 from pipeline.services.tasks.timing import Length, Moment, Timing, Zone
 from pipeline.tfidf.scoring.weighting import Weighting
 from pipeline.tfidf.tasks.plan import ScoringPlan
@@ -47,6 +49,7 @@ class LogOptions:
     logs = Source("A file, folder, quoted glob or hdfs:// path, or -; default: the sample")
     application = _Name("Take all hosts as one application, with this name")
     rules = Path("Your own routes, which win: a file of templates, or an OpenAPI document")
+    catalogue = Path("A YAML file of routes and their names, which you edit and each run adds to")
     method = Choice(
         "evidence (default), or tfidf to judge by the score alone", ("evidence", "tfidf")
     )
@@ -99,12 +102,15 @@ class LogPlan(ScoringPlan):
         self.detection = Detection(**given(options, "max_rejected", "application", "method"))
         self.timing = Timing(**given(options, "since", "until", "bucket"))
         self.scope = self.window = self.timing.window(options.date)
-        self.rules: list[str] = []
+        self.rules: list[Rule] = []
         if path := options.rules:
             text = read_text("rules", path, "a file of templates, or an OpenAPI document")
             self.rules = _parse_rules(text, path)
         previous = locate(options.previous) if options.previous else self.out.root
         self.previous = None if previous.url == self.out.root.url else OutputFolder(previous)
+        self.catalogue: Catalogue | None = None
+        if path := options.catalogue:
+            self.catalogue = Catalogue(path, self, self.previous or self.out, bool(self.rules))
 
     @property
     def chosen(self) -> list[Any]:
@@ -112,13 +118,15 @@ class LogPlan(ScoringPlan):
 
     @property
     def settings(self) -> dict[str, Any]:
+        # With no types, as earlier releases stored them: a finished night must stay finished.
+        templates = sorted({re.sub(r":(?:int|uuid)}", "}", rule.template) for rule in self.rules})
         return {
             "logs": self.shown_input,
             **asdict(self.reading),
             **asdict(self.detection),
             **asdict(self.timing),
-            "rules": len(self.rules),
-            "rules_key": digest(self.rules),
+            "rules": len(templates),
+            "rules_key": digest(templates),
             "tf": self.weighting.tf,
             "idf": self.weighting.idf,
         }

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.services.traffic import outcomes
-from pipeline.services.traffic.catalogue import Catalogue
+from pipeline.services.traffic.router import Router
 from pipeline.services.traffic.tallies import Tallies, run_bounds
 from pipeline.services.traffic.window import Buckets
 
@@ -65,10 +65,10 @@ def _histograms(tallies: Tallies, starts: np.ndarray) -> list[pa.Array]:
     return [pa.ListArray.from_arrays(offsets, each[is_timed]) for each in values]
 
 
-def named(rows: pa.Table, catalogue: Catalogue) -> pa.Table:
+def named(rows: pa.Table, router: Router) -> pa.Table:
     """What `measure` gave, in order and with its names."""
     routes, methods, starts = (rows[index].to_numpy() for index in range(3))
     order = np.lexsort((starts, methods, routes))
-    names = [*catalogue.names(routes[order]), pa.array(outcomes.METHODS).take(methods[order])]
+    names = [*router.names(routes[order]), pa.array(outcomes.METHODS).take(methods[order])]
     rest = rows.select(range(2, rows.num_columns)).take(order).columns
     return pa.table([*(each.cast(pa.string()) for each in names), *rest], schema=WITH_HISTOGRAMS)

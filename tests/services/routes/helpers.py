@@ -6,7 +6,7 @@ import re2
 from pipeline.services.routes.delimiters import find_delimiter
 from pipeline.services.routes.learn import learn_routes
 from pipeline.services.routes.matcher import Matcher
-from pipeline.services.routes.model import URL_SCHEMA
+from pipeline.services.routes.model import URL_SCHEMA, Rule
 from pipeline.services.routes.queries import trim_queries
 from pipeline.services.routes.summary import summarise
 
@@ -36,7 +36,8 @@ def assign(found, urls):
     return [found[place].template if place >= 0 else None for place in places]
 
 
-def learn(urls, missing=(), served=0, **options):
+def learn(urls, missing=(), served=0, rules=(), **options):
+    options["rules"] = [Rule(rule) if isinstance(rule, str) else rule for rule in rules]
     summary = summarise(table(urls, missing, served))
     found = list(learn_routes(summary, find_delimiter(summary), **options))
     assign(found, [*urls, *missing])

@@ -28,7 +28,7 @@ def test_a_list_in_any_framework_s_spelling():
     ],
 )
 def test_openapi(text):
-    assert parse_rules(text, "api") == ["/v1/pets/{id}"]
+    assert [rule.template for rule in parse_rules(text, "api")] == ["/v1/pets/{id}"]
 
 
 @pytest.mark.parametrize(
@@ -51,6 +51,27 @@ def test_rules_win_and_the_rest_is_learnt():
     found = learn(urls, rules=rules)
     assert assign(found, urls) == [*rules[:3], "/orders/{order_id}", "/run?do=x"]
     assert [route.template for route in found if not route.declared] == ["/orders/{order_id}"]
+
+
+def test_a_document_gives_names_and_types():
+    text = """
+openapi: 3.0.0
+paths:
+  /a/{id}: {get: {summary: "Show\\n an a", operationId: getA}, parameters: [$ref: "#/x-id"]}
+  /b/{id}: {put: {operationId: putB}, get: {parameters: [$ref: "#/x-id"]}}
+  /c/{id}: {get: {parameters: [$ref: "#/x-loop", $ref: "other.yaml#/id"]}}
+x-id: {name: id, in: path, schema: {type: integer}}
+x-loop: {$ref: "#/x-loop"}
+"""
+    found = learn([], rules=parse_rules(text, "api"))
+    assert [route.name for route in found] == ["Show an a", "putB", "Get c"]
+    assert assign(found, ["/a/1", "/a/x", "/b/x"]) == ["/a/{id}", None, "/b/{id}"]
+
+
+def test_what_a_typed_rule_leaves_has_a_template_of_its_own():
+    urls = [f"/orders/{prefix}{n}" for n in range(10_000, 10_040) for prefix in ("", "x")]
+    found = learn(urls, rules=["/orders/{order_id:int}"])
+    assert assign(found, urls[:2]) == ["/orders/{order_id}", "/orders/{other_order_id}"]
 
 
 def test_a_rule_on_a_query_that_is_never_kept_is_refused():

@@ -10,18 +10,18 @@ import pytest
 
 from pipeline.services.routes.application import Routes
 from pipeline.services.routes.matcher import Matcher
-from pipeline.services.routes.model import Route
+from pipeline.services.routes.model import Route, Rule
 from pipeline.services.routes.naming import distinct_names
-from pipeline.services.routes.rules import declared_routes
 from pipeline.services.routes.summary import summarise
-from pipeline.services.traffic.catalogue import Catalogue
+from pipeline.services.routes.templates import declared_routes
+from pipeline.services.traffic.router import Router
 from pipeline.services.traffic.tallies import Tallies
 from tests.services.routes.helpers import table
 from tests.services.support import find, line, write
 
 PATHS = ["/run.php", "/{name}.php", "/v1/orders/{id}", "/v2/orders/{id}", "/v3/orders/{key}"]
 QUERIES = ["", "?do=pay", "?do={what}", "?action=view", "?action=view&do=pay"]
-TEMPLATES = [path + query for path, query in product(PATHS, QUERIES)]
+TEMPLATES = [Rule(path + query) for path, query in product(PATHS, QUERIES)]
 
 
 def random_routes(random):
@@ -54,17 +54,15 @@ def test_shared_rules_match_and_are_named_as_in_one_list(seed):
 
 def test_memory_does_not_grow_with_rules_times_hosts():
     def peak(size):
-        rules = tuple(f"/area{number}/{{id}}" for number in range(size))
+        rules = tuple(Rule(f"/area{number}/{{id}}") for number in range(size))
         own = [Route("/health", "Health", "^/health/?$")]
         hosts, urls = zip(*((f"h{n}.test", f"/area{n}/7") for n in range(size)), strict=True)
         tracemalloc.start()
         try:
-            catalogue = Catalogue(
-                {f"h{n}.test": Routes(rules, "/", False, own) for n in range(size)}
-            )
-            numbers, _ = catalogue.route(pa.array(hosts).dictionary_encode(), pa.array(urls))
-            services = catalogue.services(Tallies(numbers, 0 * numbers, np.ones_like(numbers)))
-            assert {service["template"] for _, service in services} == set(rules)
+            router = Router({f"h{n}.test": Routes(rules, "/", False, own) for n in range(size)})
+            numbers, _ = router.route(pa.array(hosts).dictionary_encode(), pa.array(urls))
+            services = router.services(Tallies(numbers, 0 * numbers, np.ones_like(numbers)))
+            assert {service["template"] for _, service in services} == {r.template for r in rules}
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

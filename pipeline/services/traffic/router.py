@@ -20,7 +20,7 @@ from pipeline.services.traffic.tallies import Tallies, run_bounds
 CATCH_ALL = Route(UNMATCHED, UNMATCHED_NAME, "^.*$")
 
 
-class Catalogue:
+class Router:
     """Numbers the routes of all applications. Each one's catch-all comes just before its routes."""
 
     def __init__(self, routes: Mapping[str, Routes]) -> None:
@@ -98,6 +98,7 @@ class Catalogue:
                 ],
                 declared=route.declared,
                 catch_all=route is CATCH_ALL,
+                undeclared_methods=[m for m in figures["methods"] if not route.allows(m)],
             )
             yield number, service
 
