@@ -83,7 +83,7 @@ class CatalogueFile:
 
     def _replace(self, data: bytes) -> None:
         target = self.path.resolve()
-        if target.exists() and not os.access(target, os.W_OK):
+        if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
             raise StorageError(f"{self.path} is read-only, and there are new routes. Allow writes.")
         draft = target.with_name(f".{target.name}.new")
         try:

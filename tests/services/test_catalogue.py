@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ from pipeline import Services
 from pipeline.errors import BusyError, InputError, StorageError, UsageError
 from pipeline.services.catalogue_file import CatalogueFile
 from pipeline.services.routes.model import Rule
+from pipeline.services.routes.templates import spelt_out
 from tests.services.routes.helpers import assign, learn
 from tests.services.support import SAMPLE, Found, find, line, write
 from tests.support.jobs import COMMAND, REPOSITORY, build, shared
@@ -53,7 +53,7 @@ def test_only_a_person_s_edit_causes_a_rerun(job, file, tmp_path):
         file.write_text(edited)
         assert not job().complete()
     file.write_text(text.replace("Get order", "no"))
-    build(job())
+    assert not [task for task in build(job()) if "ReadLogs" in str(task)]
     assert job().complete() and Found(tmp_path / "a").results.route(ORDERS[0])["name"] == "no"
     file.unlink()
     build(job())
@@ -114,6 +114,23 @@ def test_the_first_release_s_results_seed_it(tmp_path, file, option):
     ]
 
 
+def test_damaged_results_do_not_seed_it(job, file, tmp_path):
+    build(job(ORDERS, catalogue=None))
+    (tmp_path / "a" / "services.json").write_text("[]")
+    with pytest.raises(StorageError, match="as an empty file"):
+        build(job())
+    file.touch()
+    build(job())
+
+
+@pytest.mark.parametrize(
+    "template", ["/{path:int}", "/a/{f:file}", "/a.{b}.{c:any}/{d:not(.-)}/{e*}", "/:a/<b>/%7B"]
+)
+def test_a_route_is_written_as_it_is_read(template):
+    [route] = learn([], catalogue=[Rule(template, is_exact=True)])
+    assert spelt_out(route.template, route.regex) == template
+
+
 @pytest.mark.parametrize("source", ["sample", "gitea"])
 def test_no_label_changes_over_seven_nights(tmp_path, file, source):
     lines = (SAMPLE if source == "sample" else shared("sites/gitea.log")).read_text().splitlines(1)
@@ -160,7 +177,6 @@ def test_an_edit_during_a_run_is_kept(file):
     assert file.read_text() == entry("/a")
 
 
-@pytest.mark.skipif(os.getuid() == 0, reason="root may write anything")
 def test_a_read_only_file_is_not_replaced(job, file):
     file.touch(0o444)
     with pytest.raises(StorageError, match="read-only"):

@@ -57,7 +57,6 @@ def test_the_run_says_which_learnt_routes_a_rule_took(tmp_path):
     assert found.stats["taken_by_rules"] == [
         {"application": "default", "rule": "/{owner}/{repo}", "routes": urls[:2]}
     ]
-    assert "/{owner}/{repo} took 2: /api/health, /user/login" in summarise(
-        found.services, found.stats, []
-    )
+    summary = summarise(found.services, found.stats, [])
+    assert "/{owner}/{repo} took 2: /api/health, /user/login" in summary
     assert "login" not in found.report

@@ -73,9 +73,10 @@ def spelt_out(template: str, regex: str) -> str:
     def with_type(found: re.Match[str]) -> str:
         if (pattern := next(patterns, ANY_CHOICE)) in (ANY_CHOICE, _usual_pattern(found)):
             return found[0]
-        marks = pattern.removeprefix("[^/?").removesuffix("]+")
-        fallback = f":not({marks})" if _WITHOUT.fullmatch(f"not({marks})") else ":file"
-        return f"{{{found[1]}{types.get(pattern, fallback)}}}"
+        without = "not(" + pattern.removeprefix("[^/?").removesuffix("]+") + ")"
+        # An older release's list of extensions may differ from ours.
+        other = without if _WITHOUT.fullmatch(without) else "file" if "|" in pattern else "any"
+        return f"{{{found[1]}{types.get(pattern, f':{other}')}}}"
 
     return BRACED.sub(with_type, template)
 
@@ -135,10 +136,10 @@ def _pieces(text: str, syntax: re.Pattern[str], usual: str | None, taken: set[st
         taken.add(name)
         word = written.partition(":")[0 if match.lastgroup == "angled" else 2] * (":" in written)
         kind, pattern = _TYPES.get(word, ("name", usual or _usual_pattern(match)))
-        if spans:
-            kind, pattern = "path", ANY_PATH
-        elif without := _WITHOUT.fullmatch(word):
+        if without := _WITHOUT.fullmatch(word):
             pattern = any_but(without[1])
+        elif spans and word not in _TYPES:
+            kind, pattern = "path", ANY_PATH
         pieces += [text[start : match.start()], Slot(Parameter(name, kind, DECLARED), pattern)]
         start = match.end()
     return [piece for piece in [*pieces, text[start:]] if piece]

@@ -14,6 +14,7 @@ from pipeline.core.storage.urls import locate
 from pipeline.core.storage.workspace import Manifest, Workspace
 from pipeline.core.tasks.options import refusal
 from pipeline.core.tasks.plan import Plan
+from pipeline.errors import StorageError
 from pipeline.services.catalogue_file import CatalogueFile, Edition
 from pipeline.services.routes.model import Rule
 from pipeline.services.routes.templates import spelt_out, tidy
@@ -53,7 +54,13 @@ class Catalogue:
         stats = self._earlier.stats()
         if not stats or stats["job"] != self._plan.job or stats["sample"] > self._plan.is_sample:
             return []
-        services = Snapshot.read(self._earlier.root, lambda run: json.load(run.open(SERVICES)))
+        try:
+            services = Snapshot.read(self._earlier.root, lambda run: json.load(run.open(SERVICES)))
+        except StorageError:
+            raise StorageError(
+                f"the results in {self._earlier.root} are damaged, so they cannot start the "
+                f"catalogue. Restore them, or make {self._file.path} as an empty file."
+            ) from None
         return [
             Rule(spelt_out(s["template"], s["regex"]), tidy(s["name"]), (), s["application"], True)
             for s in services
