@@ -18,10 +18,10 @@ from pipeline.errors import BusyError, InputError, StorageError
 from pipeline.services.routes.model import Rule
 from pipeline.services.routes.templates import checked, tidy
 
-_HEAD = """\
-# Routes and their names. Edit them freely: a run keeps what is here, and appends what is new.
-# `learnt` marks a template that a run wrote. Leave it out of entries of your own.
-"""
+_HEAD = (
+    "# Routes and their names. Edit them freely: a run keeps what is here, and appends what is "
+    "new.\n# `learnt` marks a template that a run wrote. Leave it out of entries of your own.\n"
+)
 _FIELDS = ("application", "template", "name")
 _FORM = "Begin each route with `- application:`, with `template:` and `name:` on the lines below."
 
