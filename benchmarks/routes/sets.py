@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.routes.score import Score, score
+from pipeline.services.routes.answers import NOT_LOGGED
 from pipeline.services.routes.delimiters import cut_parts, find_delimiter
 from pipeline.services.routes.judge import Judge
 from pipeline.services.routes.learn import learn_routes
@@ -49,7 +50,7 @@ def url_table(requests: Counter[Request]) -> pa.Table:
         methods[url] |= bits.get(request.method, 0)
     zeros = [0] * len(counts)
     columns = [[""] * len(counts), list(counts), list(counts.values()), list(methods.values())]
-    return pa.table([*columns, zeros, zeros], schema=URL_SCHEMA)
+    return pa.table([*columns, [NOT_LOGGED] * len(counts), zeros], schema=URL_SCHEMA)
 
 
 def part_scores(urls: pa.ChunkedArray, delimiter: str) -> pa.Table:

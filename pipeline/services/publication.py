@@ -14,6 +14,7 @@ from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.catalogue_file import Edition
 from pipeline.services.report import timeline
+from pipeline.services.report.host_notes import host_notes
 from pipeline.services.report.page import render
 from pipeline.services.report.summary import summarise
 from pipeline.services.results.comparison import Run, compare, without_values
@@ -57,6 +58,7 @@ def publish_services(
         **logs.stats(window),
         "settings": settings,
     }
+    stats["notes"] += host_notes(services, urls.stray_hosts)
     if catalogue:
         stats["catalogue"] = asdict(catalogue)
     if settings["rules"]:

@@ -133,7 +133,7 @@ def test_no_default_has_changed():
         "Pruning": [1, 1.0, None],
         "LogReading": [None, "utf-8", None, None, None, None, None, None],
         "Timing": [None, None, None],
-        "Detection": [0.2, None, "evidence"],
+        "Detection": [0.2, None, "evidence", ()],
     }
 
 

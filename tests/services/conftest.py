@@ -20,6 +20,18 @@ def sample(tmp_path_factory):
     return find(SAMPLE, tmp_path_factory.mktemp("sample"))
 
 
+@pytest.fixture(scope="session", params=[[], ["rest"]], ids=["patterns", "and a name"])
+def mapped(tmp_path_factory, request):
+    """Results whose hosts were named by patterns, and URLs of new hosts."""
+    folder = tmp_path_factory.mktemp("mapped")
+    paths = {"t1.shop.example": "/cart", "admin.shop.example": "/users", "blog.example": "/feed"}
+    log = write(folder / "log", [line(f"http://{host}{path}") for host, path in paths.items()])
+    names = ["admin.shop.example=admin", "*.shop.example=shop", *request.param]
+    hosts = [*paths, "New.shop.example", "t2.shop.example:8080", "shop.example.net"]
+    urls = [f"http://{host}{path}" for host in hosts for path in paths.values()]
+    return find(log, folder / "out", application=names).results, urls
+
+
 @pytest.fixture(scope="session")
 def mixed_urls():
     """Applications that route by slash, by dot and by query, and one with awkward characters."""

@@ -97,6 +97,14 @@ def test_the_collector_routes_as_the_library_does(tmp_path, sample, mixed, mixed
 
 
 @needs_collector
+def test_the_collector_names_new_hosts_by_the_runs_patterns(tmp_path, mapped):
+    results, urls = mapped
+    expected = [s and s["template"] for s in results.route_many(urls) for _ in range(5)]
+    spans = [(SERVER, own) for url in urls for own in spellings(url)]
+    assert routes_given(tmp_path, results.to_otel(), spans) == expected
+
+
+@needs_collector
 def test_the_collector_changes_only_server_spans_with_no_route(tmp_path):
     urls = ["http://a.example/cart", "http://b.example/help"]
     results = find(write(tmp_path / "a.log", map(line, urls * 3)), tmp_path / "out").results

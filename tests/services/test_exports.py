@@ -104,6 +104,15 @@ def test_an_export_given_back_as_rules_gives_the_same_services(sample, mixed, tm
         assert again.results.coverage(rules) == {"shadow": [], "dead": []}
 
 
+@pytest.mark.skipif(not NGINX, reason="needs nginx")
+def test_nginx_names_new_hosts_by_the_runs_patterns(tmp_path, mapped):
+    results, urls = mapped
+    expected = [s["template"] if s else "{unmatched}" for s in results.route_many(urls)]
+    assert expected.count("/cart") == 3
+    with nginx_with(tmp_path, results.to_nginx()) as ask:
+        assert list(map(ask, urls)) == expected
+
+
 def test_openapi_passes_the_validator(sample, mixed, tmp_path):
     listed = find(write(tmp_path / "urls", ["shop.cart.view\n"] * 3), tmp_path / "out")
     for found in (mixed, listed):

@@ -3,21 +3,27 @@
 import re
 from collections.abc import Sequence
 
+from pipeline.services.logs.host_map import HostMap
 from pipeline.services.logs.urls import DEFAULT_APPLICATION
 from pipeline.services.results import demands
 from pipeline.services.service import UNMATCHED, Service
 
 # A rewrite changes $uri and $args, and the routes were learnt from requests as they were sent.
 _HEAD = """# Include this in the http block. $service is then the template of each request.
-# Before using it beside a location with $1, put this in the server block: set $route $service;
-map "$http_host $request_uri" $service {"""
+# Before using it beside a location with $1, put this in the server block: set $route $service;"""
 # A log has raw UTF-8 as `\xC3\xA9`, and so do its routes. The request has the bytes themselves.
 _LOGGED_BYTE = re.compile(r"\\(\\x[0-9A-Fa-f]{2})")
 
 
-def map_blocks(services: Sequence[Service]) -> str:
+def map_blocks(services: Sequence[Service], hosts: HostMap) -> str:
     by_application = demands.by_application(services)
-    lines = [_HEAD, f"    default {_value(UNMATCHED)};"]
+    lines, named = [_HEAD], "$service_host" if hosts.patterns else "$http_host"
+    if hosts.patterns:
+        rest = _quoted(hosts.rest or "$http_host")
+        lines += [f"map $http_host {named} {{", f"    default {rest};"]
+        lines += (f"    {_quoted('~*' + regex)} {_quoted(name)};" for regex, name in hosts.regexes)
+        lines.append("}")
+    lines += [f'map "{named} $request_uri" $service {{', f"    default {_value(UNMATCHED)};"]
     # Requests that named no host may have had any, so their routes are tried last.
     for name in sorted(by_application, key=lambda name: name == DEFAULT_APPLICATION):
         is_any_host = len(by_application) == 1 or name == DEFAULT_APPLICATION

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 
+from pipeline.services.logs.host_map import HostMap
 from pipeline.services.logs.urls import DEFAULT_APPLICATION
 from pipeline.services.routes.rules import EXACT_ROUTES
 from pipeline.services.routes.templates import spelt_out
@@ -19,7 +20,7 @@ _SCHEMAS = {
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 
 
-def document(services: Sequence[Service], takes_any_host: bool) -> dict[str, Any]:
+def document(services: Sequence[Service], hosts: HostMap) -> dict[str, Any]:
     # OpenAPI tells paths apart by neither host, query nor the names of parameters.
     by_path = defaultdict(list)
     for service in services:
@@ -29,7 +30,7 @@ def document(services: Sequence[Service], takes_any_host: bool) -> dict[str, Any
     paths = {_path(same[0]): _path_item(same, taken) for same in by_path.values()}
     if len(applications) > 1:
         for same in by_path.values():
-            paths[_path(same[0])]["servers"] = _servers([s["application"] for s in same])
+            paths[_path(same[0])]["servers"] = _servers([s["application"] for s in same], hosts)
     exact = {
         _path(same[0]): [
             {"template": spelt_out(s["template"], s["regex"])}
@@ -47,7 +48,7 @@ def document(services: Sequence[Service], takes_any_host: bool) -> dict[str, Any
             "description": "The routes that were found in an access log.",
             "version": "1",
         },
-        "servers": _servers([DEFAULT_APPLICATION] if takes_any_host else applications),
+        "servers": _servers(applications, hosts),
         "paths": dict(sorted(paths.items())),
         EXACT_ROUTES: dict(sorted(exact.items())),
     }
@@ -57,11 +58,10 @@ def _path(service: Service) -> str:
     return "/" + service["template"].partition("?")[0].removeprefix("/")
 
 
-def _servers(applications: list[str]) -> list[dict[str, str]]:
-    return [
-        {"url": "/" if name == DEFAULT_APPLICATION else f"https://{name}"}
-        for name in dict.fromkeys(applications)
-    ]
+def _servers(applications: list[str], hosts: HostMap) -> list[dict[str, str]]:
+    hostless = {DEFAULT_APPLICATION, *hosts.names}
+    urls = ("/" if name in hostless else f"https://{name}" for name in applications)
+    return [{"url": url} for url in dict.fromkeys(urls)]
 
 
 def _path_item(services: list[Service], taken: set[str]) -> dict[str, Any]:

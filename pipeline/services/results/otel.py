@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import yaml
 
+from pipeline.services.logs.host_map import HostMap
 from pipeline.services.logs.urls import DEFAULT_APPLICATION
 from pipeline.services.results import demands
 from pipeline.services.routes.patterns import escape
@@ -18,12 +19,12 @@ _PATH, _QUERY, _HOST, _PORT, _APPLICATION, _ROUTE = (
 )
 
 
-def configuration(services: Sequence[Service]) -> str:
+def configuration(services: Sequence[Service], hosts: HostMap) -> str:
     routes = demands.by_application(services)
     is_by_host = len(routes) > 1
     statements = [
         *_last_of(_PATH, "http.url", "url.full", "http.target", "url.path"),
-        *(_choose_application(routes) if is_by_host else ()),
+        *(_choose_application(routes, hosts) if is_by_host else ()),
         *_cut_target(),
     ]
     for name, own in routes.items():
@@ -44,17 +45,21 @@ def _last_of(place: str, *attributes: str) -> Iterator[str]:
         yield f'set({place}, span.attributes["{name}"]) where span.attributes["{name}"] != nil'
 
 
-def _choose_application(names: Iterable[str]) -> Iterator[str]:
+def _choose_application(names: Iterable[str], hosts: HostMap) -> Iterator[str]:
     yield f"set({_HOST}, {_PATH}) where {_PATH} != nil"
     yield _replace(_HOST, r"^\w+://(?:[^/?#]*@)?|[/?#].*", "")
     yield from _last_of(_HOST, "net.host.name", "http.host", "server.address")
     yield from _last_of(_PORT, "net.host.port", "server.port")
     yield f'set({_HOST}, Concat([{_HOST}, {_PORT}], ":")) where {_PORT} != nil'
-    yield f"set({_APPLICATION}, {_text(DEFAULT_APPLICATION)})"
+    yield f"set({_APPLICATION}, {_text(hosts.rest or DEFAULT_APPLICATION)})"
     # A span may have a port that the log left out. A name that has the port is longer, and wins.
-    for name in sorted((name for name in names if name != DEFAULT_APPLICATION), key=len):
+    for name in sorted(
+        (name for name in names if name != DEFAULT_APPLICATION and not hosts.rest), key=len
+    ):
         is_host = _matches(_HOST, rf"(?i)^{escape(name)}\.?(?::\d+)*$")
         yield f"set({_APPLICATION}, {_text(name)}) where {is_host}"
+    for regex, name in reversed(hosts.regexes):
+        yield f"set({_APPLICATION}, {_text(name)}) where {_matches(_HOST, '(?i)' + regex)}"
 
 
 def _cut_target() -> Iterator[str]:

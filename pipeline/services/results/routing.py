@@ -15,6 +15,7 @@ from pipeline.core.arrays.groups import column
 from pipeline.core.storage.snapshot import Snapshot
 from pipeline.core.storage.urls import locate
 from pipeline.errors import UsageError
+from pipeline.services.logs.host_map import HostMap
 from pipeline.services.logs.lines import REQUEST
 from pipeline.services.logs.reading import LogReading
 from pipeline.services.logs.tables import TableParser
@@ -91,15 +92,15 @@ class ServiceResults:
 
     def to_openapi(self, application: str | None = None) -> dict[str, Any]:
         """An OpenAPI 3 skeleton of the routes."""
-        return openapi.document(self._exported(application), self._takes_any_host)
+        return openapi.document(self._exported(application), self._hosts)
 
     def to_nginx(self, application: str | None = None) -> str:
         """A `map` block that sets `$service` to the template of each request."""
-        return nginx.map_blocks(self._exported(application))
+        return nginx.map_blocks(self._exported(application), self._hosts)
 
     def to_otel(self, application: str | None = None) -> str:
         """YAML for the OpenTelemetry Collector, which sets `http.route` on server spans."""
-        return otel.configuration(self._exported(application))
+        return otel.configuration(self._exported(application), self._hosts)
 
     def to_prometheus(self, application: str | None = None) -> str:
         """Gauges for each route and method, in Prometheus's text format."""
@@ -129,16 +130,18 @@ class ServiceResults:
             {name: [self.services[i]["regex"] for i in own] for name, own in self._routes.items()}
         )
 
-    @property
-    def _takes_any_host(self) -> bool:
-        return bool(self.stats["settings"]["application"])
+    @cached_property
+    def _hosts(self) -> HostMap:
+        settings = self.stats["settings"]
+        return HostMap(tuple(map(tuple, settings.get("hosts", ()))), settings["application"])
 
     def _application_of(self, host_scalar: pa.Scalar) -> str:
-        host: str = host_scalar.as_py()
+        host = self._hosts.application(host_scalar.as_py())
         known = self.stats["delimiters"]
-        if host in known:
+        # The default application may have nothing but the requests of stray hosts.
+        if host in (self._routes if host == DEFAULT_APPLICATION else known):
             return host
-        if host == DEFAULT_APPLICATION or self._takes_any_host:
+        if host == DEFAULT_APPLICATION:
             candidates: list[str] = list(self._routes or known)
             if len(candidates) > 1:
                 raise UsageError(

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from pipeline.services.routes.model import Parameter
 from pipeline.services.routes.naming import parameter_name
-from pipeline.services.routes.patterns import ANY_PATH, Piece, Slot, any_but
+from pipeline.services.routes.patterns import ANY_FILE, ANY_PATH, Piece, Slot, any_but
 from pipeline.services.routes.shapes import VALUE, Shape, is_asset
 from pipeline.services.routes.tree import Node
-from pipeline.services.routes.values import ASSETS, commonest_kind, word_set
+from pipeline.services.routes.values import commonest_kind, word_set
 
 _MONTHS = word_set("jan feb mar apr may jun jul aug sep oct nov dec")
 _YEAR = re.compile(r"199\d|20[0-3]\d")
-_FILE = any_but("") + rf"\.(?:{'|'.join(sorted(ASSETS))})"
 
 
 class Draft(NamedTuple):
@@ -64,9 +63,13 @@ def _by_suffix(node: Node, formats: set[str]) -> dict[str, list[Shape]]:
             stays = not named_files
         else:
             usual = suffix in formats or len(shapes) > 1 or len(groups) == 1
-            stays = usual and len(shapes) > len(named_files)
+            stays = usual and _urls(shapes) > _urls(named_files)
         kept[suffix if stays else ""] += shapes
     return kept
+
+
+def _urls(shapes: list[Shape]) -> int:
+    return sum(len(shape.texts) for shape in shapes)
 
 
 def _pieces(node: Node, shapes: list[Shape], suffix: str, delimiter: str) -> list[Piece]:
@@ -99,7 +102,7 @@ def _pieces(node: Node, shapes: list[Shape], suffix: str, delimiter: str) -> lis
         if step.spans:
             pattern = ANY_PATH
         elif step is node and not suffix and any(shape.suffix for shape in shapes):
-            pattern = _FILE if len(steps) == 1 and all(map(is_asset, shapes)) else any_but("")
+            pattern = ANY_FILE if len(steps) == 1 and all(map(is_asset, shapes)) else any_but("")
         else:
             pattern = _value_pattern(step, values[place], bool(words), delimiter)
         reason = step.reason if isinstance(step.reason, str) else step.reason(shapes, kind)

@@ -20,7 +20,7 @@ URL_SCHEMA = pa.schema(
         ("url", pa.string()),
         ("requests", pa.int64()),
         ("methods", pa.int64()),
-        ("served", pa.int64()),  # requests answered 2xx or 304
+        ("answers", pa.int64()),  # the bits of answers.py
         ("missing", pa.int64()),
     ]
 )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pipeline.services.routes.delimiters import SESSION_PATTERN
 from pipeline.services.routes.model import Parameter
+from pipeline.services.routes.values import ASSETS
 
 _SPECIAL = re.compile(r"[\\.^$*+?()\[\]{}|]")
 # Not left bare in a template, where they would read as a parameter.
@@ -32,6 +33,9 @@ def any_but(delimiters: str) -> str:
     """One value, which ends at a slash, the query or any of `delimiters`."""
     others = "".join(sorted(set(delimiters) - set("/?-")))
     return f"[^/?{others}{'-' * ('-' in delimiters)}]+"
+
+
+ANY_FILE = any_but("") + rf"\.(?:{'|'.join(sorted(ASSETS))})"
 
 
 def template_of(pieces: Sequence[Piece]) -> str:

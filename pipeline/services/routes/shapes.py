@@ -43,7 +43,9 @@ def shapes_of(
 ) -> list[Shape]:
     paths = [row.url.partition("?")[0] for row in rows]
     paths = [SESSION.sub("", path) if ";" in path else path for path in paths]
-    split = [path.removesuffix("/").split("/") for path in paths]
+    # A route's regex allows one last slash. Taking one of two would make a twin of that route.
+    slashed = [path.endswith("/") and not path.endswith("//") for path in paths]
+    split = [path[: len(path) - cut].split("/") for path, cut in zip(paths, slashed, strict=True)]
     suffixed = _suffixes({segments[-1] for segments in split}, lexicon)
     suffixes = []
     for segments in split:
@@ -61,7 +63,7 @@ def shapes_of(
     }
 
     shapes: dict[tuple[tuple[Part, ...], str], Shape] = {}
-    for row, path, segments, suffix in zip(rows, paths, split, suffixes, strict=True):
+    for row, has_slash, segments, suffix in zip(rows, slashed, split, suffixes, strict=True):
         parts: tuple[Part, ...] = ()
         texts: tuple[str, ...] = ()
         if segments[0]:  # no leading slash
@@ -78,7 +80,7 @@ def shapes_of(
         shape.queries.append((row.url.partition("?")[2], row.requests))
         shape.requests += row.requests
         shape.methods |= row.methods
-        shape.slashes += row.requests * path.endswith("/")
+        shape.slashes += row.requests * has_slash
     found = list(shapes.values())
     return _merge_crowds(found, lexicon) if mask_values and len(found) >= _CROWD else found
 

@@ -16,6 +16,7 @@ from pipeline.core.arrays.interner import stable_hash
 from pipeline.core.arrays.kernel import inline, kernel
 from pipeline.core.arrays.keywords import ABSENT, EMPTY_WORD, keyword_table, value_of, with_byte
 from pipeline.core.arrays.strings import unpack
+from pipeline.services.routes.answers import SERVED
 from pipeline.services.routes.lexicon import FITTED, KEYWORDS, VERBS, load_lexicon
 from pipeline.services.routes.model import URL_SCHEMA
 
@@ -26,6 +27,8 @@ _PER_SKELETON = 128
 _PER_VAGUE_SKELETON = 400
 _SKELETONS = 30_000
 _COMMON_VENDORS = 8
+# A guess may be redirected twice on its way to a 404, so a route needs more other answers.
+_ANSWERS_TO_A_GUESS = 3
 
 _SEED = 0x2545F4914F6CDD1D
 _CUTS = np.isin(np.arange(256), list(b"/.;:,|&?=")).astype(np.uint8)
@@ -44,8 +47,9 @@ def summarise(rows: pa.Table) -> pa.Table:
 
 
 def not_found(rows: pa.Table) -> Bools:
-    """URLs that the server disowned, and never served."""
-    found: Bools = (rows["missing"].to_numpy() > 0) & (rows["served"].to_numpy() == 0)
+    """URLs that the server never served, and disowned more than now and then."""
+    is_often = _ANSWERS_TO_A_GUESS * rows["missing"].to_numpy() >= rows["requests"].to_numpy()
+    found: Bools = is_often & (rows["answers"].to_numpy() & SERVED == 0)
     return found
 
 

@@ -12,6 +12,7 @@ from pipeline.services.routes.model import Parameter, Route, Rule
 from pipeline.services.routes.naming import service_name
 from pipeline.services.routes.patterns import (
     ANY_CHOICE,
+    ANY_FILE,
     ANY_PATH,
     Piece,
     Slot,
@@ -21,7 +22,6 @@ from pipeline.services.routes.patterns import (
 )
 from pipeline.services.routes.queries import trim_queries
 from pipeline.services.routes.reasons import DECLARED
-from pipeline.services.routes.values import ASSETS
 
 BRACED = re.compile(r"\{(?P<braced>[^{}/]*)\}")
 # A parameter as OpenAPI and Spring write it, as Flask and Django do, and as Express and Rails do.
@@ -37,7 +37,7 @@ _MARKS = ".;:,|&~!_-"
 _TYPES = {
     "int": ("integer", "[0-9]+"),
     "uuid": ("uuid", "[0-9a-fA-F-]+"),
-    "file": ("file", any_but("") + rf"\.(?:{'|'.join(sorted(ASSETS))})"),
+    "file": ("file", ANY_FILE),
     "any": ("name", any_but("")),
 }
 

@@ -17,7 +17,11 @@ from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.seals import Files, are_intact
 from pipeline.core.storage.workspace import Workspace
 from pipeline.errors import InputError
+from pipeline.services.logs.host_map import HostMap
+from pipeline.services.logs.urls import DEFAULT_APPLICATION
 from pipeline.services.routes.delimiters import find_delimiter
+from pipeline.services.routes.hosts import MOST_DOUBTFUL, standing_of
+from pipeline.services.routes.model import URL_SCHEMA
 from pipeline.services.routes.summary import summarise
 from pipeline.services.traffic import by_url
 from pipeline.services.traffic.requests import Cut
@@ -32,6 +36,9 @@ class Urls:
     distinct: dict[str, int] = field(default_factory=dict)  # by application
     delimiters: dict[str, str] = field(default_factory=dict)
     cuts: list[Cut] = field(default_factory=list)  # the requests that were added up
+    # Hosts that count as the default application. The partitions name them, for later runs.
+    stray_hosts: int = 0
+    is_doubtful: bool = False  # of a receipt: only all receipts together settle its hosts
 
     @property
     def files(self) -> Files:
@@ -54,7 +61,7 @@ class Summand:
 class GroupUrls(Step[list[Summand], Urls]):
     folder: str
     partitions: int
-    application: str | None
+    hosts: HostMap
     block_bytes: int
 
     def map(self, summands: list[Summand]) -> Iterator[Record]:
@@ -68,7 +75,7 @@ class GroupUrls(Step[list[Summand], Urls]):
             if isinstance(summand.source, str):
                 yield self.workspace.read_table(summand.source)
                 continue
-            for requests in summand.source.read(self.workspace, self.application):
+            for requests in summand.source.read(self.workspace, self.hosts):
                 tallies = requests.tallies(requests.places)
                 signed = tallies._replace(counts=tallies.counts * summand.sign)
                 yield by_url.table(requests.applications, requests.urls, signed)
@@ -92,12 +99,18 @@ class GroupUrls(Step[list[Summand], Urls]):
 
     def merge_samples(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Urls]:
         samples = fold(summarise, tables, self.block_bytes // 4)
-        yield Urls(
-            samples=self.workspace.write_table(f"{self.folder}/sample-{number:06d}.arrow", samples),
-            delimiters={
-                name: find_delimiter(own) for name, own in runs_of(samples, "application").items()
-            },
-        )
+        is_real, is_doubtful = standing_of(samples)
+        given = pa.array([DEFAULT_APPLICATION, *self.hosts.names], pa.string())
+        is_given = np.asarray(pc.is_in(samples["application"], given))
+        for kind, kept in ("sample", is_real | is_given), ("doubtful", is_doubtful & ~is_given):
+            if len(rows := samples.filter(kept)):
+                by_name = runs_of(rows, "application")
+                file = f"{self.folder}/{kind}-{number:06d}.arrow"
+                yield Urls(
+                    samples=self.workspace.write_table(file, rows),
+                    delimiters={name: find_delimiter(own) for name, own in by_name.items()},
+                    is_doubtful=kind == "doubtful",
+                )
 
     def reducers(self) -> Sequence[Reducer]:
         return [Reducer(step, self.partitions) for step in (self.merge_urls, self.merge_samples)]
@@ -123,7 +136,7 @@ def _check_applications(count: int) -> None:
     if count > MOST_APPLICATIONS:
         raise InputError(
             f"the logs name more hosts than the limit of {MOST_APPLICATIONS:,} applications. "
-            "If they are one application's tenants, pass --application NAME."
+            "If they are one application's tenants, pass --application '*.DOMAIN=NAME'."
         )
 
 
@@ -153,7 +166,7 @@ def group_urls(
     workspace: Workspace,
     folder: str,
     cuts: list[Cut],
-    application: str | None,
+    hosts: HostMap,
     earlier: list[Urls],
     block_bytes: int,
 ) -> Urls:
@@ -161,16 +174,32 @@ def group_urls(
     cheapest, total = min([afresh, *filter(None, sums)], key=_size), _size(afresh)
     # An even number, so that two cores finish together.
     partitions = 2 * (total // (2 * block_bytes) + 1) if total > block_bytes // 8 else 1
-    step = GroupUrls(workspace, folder, partitions, application, block_bytes)
+    step = GroupUrls(workspace, folder, partitions, hosts, block_bytes)
     receipts = engine.run(step, in_runs(cheapest, lambda each: each.size, block_bytes // 2))
     distinct = Counter[str]()
     for receipt in receipts:
         distinct.update(receipt.distinct)
     _check_applications(len(distinct))
+    if sum(len(each.delimiters) for each in receipts if each.is_doubtful) > MOST_DOUBTFUL:
+        receipts = [each for each in receipts if not each.is_doubtful]
+    strays = distinct.keys() - {name for each in receipts for name in each.delimiters}
+    if strays and DEFAULT_APPLICATION not in distinct:
+        receipts = [*receipts, _empty_default(workspace, folder)]
+    for host in strays:
+        distinct[DEFAULT_APPLICATION] += distinct.pop(host)  # at most: they may share URLs
     return Urls(
         dict(sorted(item for each in receipts for item in each.partitions.items())),
         dict(sorted(item for each in receipts for item in each.samples.items())),
         dict(sorted(distinct.items())),
         dict(sorted(item for each in receipts for item in each.delimiters.items())),
         cuts,
+        len(strays),
     )
+
+
+def _empty_default(workspace: Workspace, folder: str) -> Urls:
+    """An application for the requests of stray hosts, with nothing to learn from."""
+    row = dict.fromkeys(URL_SCHEMA.names, 0) | {"application": DEFAULT_APPLICATION, "url": ""}
+    sample = pa.Table.from_pylist([row], URL_SCHEMA)
+    files = workspace.write_table(f"{folder}/sample-default.arrow", sample)
+    return Urls(samples=files, delimiters={DEFAULT_APPLICATION: "/"})

@@ -15,10 +15,13 @@ from pipeline.core.storage.codec import decode, encode
 from pipeline.core.storage.layout import part_name
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
+from pipeline.services.logs.host_map import HostMap
+from pipeline.services.routes.application import Routes
 from pipeline.services.service import Service
 from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.learn_routes import Learnt, read_routes
 from pipeline.services.traffic import series
+from pipeline.services.traffic.by_url import known_or_default
 from pipeline.services.traffic.incidents import Incident, find_incidents
 from pipeline.services.traffic.requests import Cut
 from pipeline.services.traffic.router import Router
@@ -46,7 +49,7 @@ class Measure(Step[list[Cut], Measured]):
 
     key: str
     routes: list[str]
-    application: str | None
+    hosts: HostMap
     buckets: Buckets
     block_bytes: int
     cell_partitions: int
@@ -57,11 +60,12 @@ class Measure(Step[list[Cut], Measured]):
 
         def by_cell() -> Iterator[pa.Table]:
             nonlocal period
-            for requests in (
-                each for cut in cuts for each in cut.read(self.workspace, self.application)
-            ):
+            for requests in (each for cut in cuts for each in cut.read(self.workspace, self.hosts)):
                 period += requests.period
-                routes, _ = self._router.route(requests.applications, requests.urls)
+                logged = requests.applications
+                names = known_or_default(logged.dictionary, self._applications)
+                applications = pa.DictionaryArray.from_arrays(logged.indices, names, safe=False)
+                routes, _ = self._router.route(applications, requests.urls)
                 cells = (routes * self.buckets.count).take(requests.places)
                 cells += self.buckets.of(requests.times)
                 yield requests.tallies(cells).summed().table()
@@ -112,8 +116,12 @@ class Measure(Step[list[Cut], Measured]):
         return Tallies.of(fold(merge, tables, self.block_bytes // 4))
 
     @cached_property
+    def _applications(self) -> dict[str, Routes]:
+        return read_routes(self.workspace, self.routes)
+
+    @cached_property
     def _router(self) -> Router:
-        return Router(read_routes(self.workspace, self.routes))
+        return Router(self._applications)
 
 
 def _records(rows: pa.Table, keys: np.ndarray) -> Iterator[Record]:
@@ -126,7 +134,7 @@ def measure_routes(
     key: str,
     cuts: list[Cut],
     routes: Learnt,
-    application: str | None,
+    hosts: HostMap,
     buckets: Buckets,
     block_bytes: int,
 ) -> Measured:
@@ -134,7 +142,7 @@ def measure_routes(
     by_cell = 2 * (size // block_bytes + 1) if size > block_bytes // 8 else 1
     by_route = min(by_cell, routes.routes * buckets.count * _BYTES_A_ROW // block_bytes + 1)
     step = Measure(
-        workspace, key, list(routes.files), application, buckets, block_bytes, by_cell, by_route
+        workspace, key, list(routes.files), hosts, buckets, block_bytes, by_cell, by_route
     )
     receipts = engine.run(step, in_runs(cuts, lambda cut: cut.seal.size, block_bytes // 2))
     return Measured(

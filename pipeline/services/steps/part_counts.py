@@ -18,6 +18,7 @@ from pipeline.core.step import Engine, Record, Reducer, Step
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.routes.delimiters import cut_parts
 from pipeline.services.steps.distinct_urls import Urls
+from pipeline.services.traffic.by_url import without_strays
 from pipeline.services.traffic.tallies import tally
 from pipeline.tfidf.documents.places import Places
 from pipeline.tfidf.steps.corpus_counts import CorpusCounts, CountedPack
@@ -46,10 +47,13 @@ class Counted:
 class CountParts(Step[tuple[str, int], Counted]):
     folder: str
     documents: list[Document]
+    has_strays: bool
 
     def map(self, file: tuple[str, int]) -> Iterator[Record]:
-        rows = self.workspace.read_table(file[0])
         numbers = {document.application: n for n, document in enumerate(self.documents)}
+        rows = self.workspace.read_table(file[0])
+        if self.has_strays:
+            rows = without_strays(rows, numbers)
         names, name_of = intern(column(rows, "application"))
         present = np.array([numbers[name] for name in names.to_pylist()])
         delimiters = np.array([ord(self.documents[number].delimiter) for number in present])
@@ -121,7 +125,7 @@ def count_parts(
     engine: Engine, workspace: Workspace, key: str, urls: Urls, block_bytes: int
 ) -> CorpusCounts:
     documents = _assign_partitions(urls, block_bytes // _BYTES_A_URL + 1)
-    step = CountParts(workspace, f"counts-{key}", documents)
+    step = CountParts(workspace, f"counts-{key}", documents, urls.stray_hosts > 0)
     counted = {
         each.partition: each.part
         for each in engine.run(step, [(name, seal.size) for name, seal in urls.partitions.items()])

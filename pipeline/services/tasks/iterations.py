@@ -49,7 +49,7 @@ class DistinctUrls(Iteration[ScoringJob[LogPlan]]):
 
     def output(self) -> ManifestTarget[Urls]:
         def made_with() -> list[object]:
-            return [group_urls, FITTED / LEXICON, self.owner.plan.detection.application]
+            return [group_urls, FITTED / LEXICON, self.owner.plan.hosts]
 
         return self.manifest("urls", Urls, made_with)
 
@@ -61,7 +61,7 @@ class DistinctUrls(Iteration[ScoringJob[LogPlan]]):
             self.owner.workspace,
             output.folder,
             logs.cuts(plan.window),
-            plan.detection.application,
+            plan.hosts,
             output.earlier(),
             plan.sizes.block_bytes,
         )
@@ -133,7 +133,7 @@ class MeasureRoutes(Iteration[ScoringJob[LogPlan]]):
             self.output().key,
             logs.cuts(plan.window),
             routes,
-            plan.detection.application,
+            plan.hosts,
             Buckets.over(logs.period.within(plan.window), plan.timing.bucket),
             plan.sizes.block_bytes,
         )

@@ -9,10 +9,20 @@ from pipeline.core.keys import Settings, digest
 from pipeline.core.storage.layout import CHANGES, INCIDENTS, REJECTS, REPORT, SERVICES, STATS
 from pipeline.core.storage.output import OutputFolder
 from pipeline.core.storage.urls import locate
-from pipeline.core.tasks.options import Choice, Encoding, Number, Path, Text, given, read_text
+from pipeline.core.tasks.options import (
+    Choice,
+    Encoding,
+    Lines,
+    Number,
+    Path,
+    Text,
+    given,
+    read_text,
+)
 from pipeline.core.tasks.references import Source
 from pipeline.inputs.dates import ORDERS
 from pipeline.services.logs.formats import FORMAT_NAMES
+from pipeline.services.logs.host_map import HostMap
 from pipeline.services.logs.latency import MILLISECONDS
 from pipeline.services.logs.notation import users_line
 from pipeline.services.logs.reading import LogReading
@@ -26,11 +36,10 @@ from pipeline.tfidf.tasks.plan import ScoringPlan
 _parse_rules = lru_cache(maxsize=1)(parse_rules)  # An OpenAPI document may take seconds.
 
 
-class _Name(Text):
-    def convert(self, text: str) -> str:
-        if not text.isprintable():
-            raise ValueError("a name of printable characters")
-        return text
+class _Names(Lines):
+    def convert(self, text: str) -> tuple[str, ...]:
+        HostMap.parse(lines := super().convert(text))
+        return lines
 
 
 class _LogFormat(Text):
@@ -47,7 +56,7 @@ class _LogFormat(Text):
 
 class LogOptions:
     logs = Source("A file, folder, quoted glob or hdfs:// path, or -; default: the sample")
-    application = _Name("Take all hosts as one application, with this name")
+    application = _Names("One application's hosts, as '*.shop.example=shop'; or a NAME for all")
     rules = Path("Your own routes, which win: a file of templates, or an OpenAPI document")
     catalogue = Path("A YAML file of routes and their names, which you edit and each run adds to")
     method = Choice(
@@ -76,6 +85,7 @@ class Detection(Settings):
     max_rejected: float = 0.2
     application: str | None = None
     method: Method = "evidence"
+    hosts: tuple[tuple[str, str], ...] = ()
 
 
 class LogPlan(ScoringPlan):
@@ -99,7 +109,9 @@ class LogPlan(ScoringPlan):
         super().__init__(options, paths)
         named = given(options, *(field.name for field in fields(LogReading)[1:]))
         self.reading = LogReading(options.log_format, **named)
-        self.detection = Detection(**given(options, "max_rejected", "application", "method"))
+        self.hosts = hosts = HostMap.parse(options.application or ())
+        chosen = given(options, "max_rejected", "method")
+        self.detection = Detection(application=hosts.rest, hosts=hosts.patterns, **chosen)
         self.timing = Timing(**given(options, "since", "until", "bucket"))
         self.scope = self.window = self.timing.window(options.date)
         self.rules: list[Rule] = []

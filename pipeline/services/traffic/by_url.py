@@ -1,12 +1,17 @@
 """Traffic: one row for each distinct URL of an application, with its methods and statuses."""
 
+from collections.abc import Container
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.core.arrays.dtypes import Int32s
 from pipeline.core.arrays.groups import column
 from pipeline.core.arrays.interner import intern
-from pipeline.services.routes.model import HTTP_METHODS, MISSING_STATUSES
+from pipeline.services.logs.urls import DEFAULT_APPLICATION
+from pipeline.services.routes import answers
+from pipeline.services.routes.model import HTTP_METHODS
 from pipeline.services.traffic import outcomes
 from pipeline.services.traffic.tallies import Tallies, run_bounds
 
@@ -22,9 +27,8 @@ SCHEMA = pa.schema(
 _METHOD_BITS = np.array(
     [1 << HTTP_METHODS.index(name) if name in HTTP_METHODS else 0 for name in outcomes.METHODS]
 )
-_STATUSES = np.arange(outcomes.STATUS_BITS + 1)
-_IS_SERVED = (_STATUSES // 100 == 2) | (_STATUSES == 304)
-_IS_MISSING = np.isin(_STATUSES, MISSING_STATUSES)
+# These may fault the request and not its URL. A URL that also fails is there to be faulted.
+_IS_BAD_REQUEST = np.isin(np.arange(len(answers.BY_STATUS)), (400, 405))
 
 
 def tallies_of(traffic: pa.Table) -> Tallies:
@@ -58,6 +62,23 @@ def merge(traffic: pa.Table) -> pa.Table:
     return table(names, urls, tallies._replace(owners=places.astype(np.int64)[tallies.owners]))
 
 
+def known_or_default(hosts: pa.Array, applications: Container[str]) -> pa.Array:
+    """A host that is no application counts as the default one."""
+    return pa.array([h if h in applications else DEFAULT_APPLICATION for h in hosts.to_pylist()])
+
+
+def without_strays(traffic: pa.Table, applications: Container[str]) -> pa.Table:
+    """With the rows of hosts that are no application merged into those of the default one."""
+    hosts, host_of = intern(column(traffic, "application"))
+    names = known_or_default(hosts, applications)
+    if names.equals(hosts):
+        return traffic
+    traffic = traffic.set_column(0, "application", names.take(host_of))
+    is_default = pc.equal(traffic["application"], DEFAULT_APPLICATION)
+    others = traffic.filter(pc.invert(is_default))
+    return pa.concat_tables([others, merge(traffic.filter(is_default))])
+
+
 def distinct_pairs(applications: pa.Array, urls: pa.Array) -> tuple[pa.Array, pa.Array, Int32s]:
     return pair_up(*intern(applications), *intern(urls))
 
@@ -78,13 +99,18 @@ def evidence(traffic: pa.Table) -> pa.Table:
     tallies = tallies_of(traffic)
     starts, statuses = run_bounds(tallies.owners)[:-1], tallies.outcomes & outcomes.STATUS_BITS
     methods = _METHOD_BITS[tallies.outcomes >> outcomes.METHOD_SHIFT]
+    kinds = answers.BY_STATUS[statuses]
+    got = np.bitwise_or.reduceat(kinds, starts)
+    is_missing = kinds == answers.MISSING
+    bad = np.flatnonzero(_IS_BAD_REQUEST[statuses])
+    is_missing[bad] = got[tallies.owners[bad]] & answers.FAILED == 0
     return pa.table(
         {
             "application": traffic["application"],
             "url": traffic["url"],
             "requests": np.add.reduceat(tallies.counts, starts),
             "methods": np.bitwise_or.reduceat(methods, starts),
-            "served": np.add.reduceat(tallies.counts * _IS_SERVED[statuses], starts),
-            "missing": np.add.reduceat(tallies.counts * _IS_MISSING[statuses], starts),
+            "answers": got,
+            "missing": np.add.reduceat(tallies.counts * is_missing, starts),
         }
     )

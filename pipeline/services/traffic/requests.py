@@ -13,6 +13,7 @@ from pipeline.core.arrays.interner import Interner, intern
 from pipeline.core.arrays.strings import offsets_of, unpack
 from pipeline.core.storage.seals import Seal
 from pipeline.core.storage.workspace import Workspace
+from pipeline.services.logs.host_map import HostMap
 from pipeline.services.routes.queries import trim_queries
 from pipeline.services.traffic.by_url import pair_up
 from pipeline.services.traffic.tallies import Tallies
@@ -86,13 +87,14 @@ class Cut:
     seal: Seal
     window: Window
 
-    def read(self, workspace: Workspace, application: str | None) -> Iterator[Requests]:
-        """With `application`, if any, in place of each host. A pair may then be repeated."""
+    def read(self, workspace: Workspace, hosts: HostMap) -> Iterator[Requests]:
+        """With the name that `hosts` gives in place of each host. A pair may then be repeated."""
         with (workspace.root / self.file).open_arrow() as file:
             reader = pa.ipc.open_file(file)
             for index in range(reader.num_record_batches):
                 names, name_of, urls, *rest = (each.values for each in reader.get_batch(index))
-                names = pa.repeat(application, len(names)) if application else names
+                if hosts.names:
+                    names = pa.array(map(hosts.application, names.to_pylist()), pa.string())
                 applications = pa.DictionaryArray.from_arrays(name_of, names, safe=False)
                 whole = Requests(applications, urls, *(each.to_numpy() for each in rest))
                 if len((requests := whole.within(self.window)).places):

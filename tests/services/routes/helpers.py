@@ -3,6 +3,7 @@ import re
 import pyarrow as pa
 import re2
 
+from pipeline.services.routes.answers import OK
 from pipeline.services.routes.delimiters import find_delimiter
 from pipeline.services.routes.learn import learn_routes
 from pipeline.services.routes.matcher import Matcher
@@ -19,7 +20,7 @@ def table(urls, missing=(), served=0, application=""):
     for url, (_, good, bad) in zip(trimmed, rows, strict=True):
         row = merged.setdefault(url, dict.fromkeys(URL_SCHEMA.names, 0))
         row.update(application=application, url=url, requests=row["requests"] + 1)
-        row.update(served=row["served"] + good, missing=row["missing"] + bad)
+        row.update(answers=row["answers"] | OK * good, missing=row["missing"] + bad)
     return pa.Table.from_pylist(list(merged.values()), URL_SCHEMA)
 
 

@@ -196,6 +196,7 @@ def test_any_urls_get_a_route_whatever_their_order(seed):
         for _ in range(150)
     ]
     urls = [url for url in urls if ".." not in url and not url.startswith(("?", ";jsessionid"))]
+    urls += each("//orders/{}")  # A few badly joined URLs would be left out.
     found = learn(urls)
     assert [
         url for url, template in zip(urls, assign(found, urls), strict=True) if not template

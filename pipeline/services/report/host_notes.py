@@ -1,0 +1,38 @@
+"""What a run says of its hosts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from pipeline.services.service import Service, shape
+
+# Fewer hosts that are alike may well be production, staging and a preview.
+_TENANTS = 5
+
+
+def host_notes(services: Sequence[Service], stray_hosts: int) -> list[str]:
+    notes = []
+    if stray_hosts:
+        notes.append(
+            f"Hosts with no sign of an application, such as scanners name: {stray_hosts:,}. "
+            "Their requests count under default. To keep one, give --application HOST=HOST."
+        )
+    routes_by_domain = defaultdict[str, defaultdict[str, set[str]]](lambda: defaultdict(set))
+    for service in services:
+        domain = service["application"].partition(":")[0].partition(".")[2]
+        if "." in domain and not service["catch_all"]:  # `com` is no one's domain
+            routes_by_domain[domain][service["application"]].add(shape(service["template"]))
+    alike = {domain: _alike(list(own.values())) for domain, own in routes_by_domain.items()}
+    domain = max(sorted(alike), key=alike.__getitem__, default="")
+    if domain and alike[domain] >= _TENANTS:
+        notes.append(
+            f"{alike[domain]:,} hosts under {domain} have much the same routes. If they are "
+            f"tenants of one application, give --application '*.{domain}=NAME'."
+        )
+    return notes
+
+
+def _alike(hosts: list[set[str]]) -> int:
+    """How many have mostly routes that several have. Every site has `/`, so that is left out."""
+    hosts = [routes - {"/"} for routes in hosts]
+    seen = Counter(route for routes in hosts for route in routes)
+    return sum(2 * sum(seen[route] >= _TENANTS for route in own) > len(own) for own in hosts)
