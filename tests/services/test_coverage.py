@@ -60,3 +60,11 @@ def test_the_run_says_which_learnt_routes_a_rule_took(tmp_path):
     summary = summarise(found.services, found.stats, [])
     assert "/{owner}/{repo} took 2: /api/health, /user/login" in summary
     assert "login" not in found.report
+
+
+def test_404s_of_declared_urls_hide_no_shadow(tmp_path):
+    lines = [line("/a/7"), line("/a/8", status=404), line("/a/export")]
+    rules = write(tmp_path / "rules", ["/a/{any}\n"])
+    found = find(write(tmp_path / "log", lines), tmp_path / "out", rules=str(rules))
+    [shadow] = found.results.coverage(write(tmp_path / "spec", ["GET /a/{id:int}\n"]))["shadow"]
+    assert (shadow["requests"], shadow["certain"]) == (1, False)

@@ -80,13 +80,12 @@ def _reached(
 
 def _shadows(service: Service, hit: list[Route], outside: int) -> Iterator[Shadow]:
     """`outside` counts the service's requests to URLs that are not declared."""
-    beyond_noise = outside - _refused(service)
     for method, requests in (service["methods"] or {"": service["requests"]}).items():
         figures = service.get("by_method", {}).get(method, service)
         if _refused(figures) == figures["requests"]:
             continue
         is_certain = not any(route.allows(method) for route in hit)
-        if is_certain or beyond_noise > 0:
+        if is_certain or outside:
             yield Shadow(
                 method=method,
                 template=service["template"],
