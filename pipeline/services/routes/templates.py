@@ -115,11 +115,14 @@ def route_of(rule: Rule, delimiter: str | None, has_sessions: bool) -> tuple[Rou
 def declared_routes(rules: Iterable[Rule], delimiter: str, has_sessions: bool) -> list[Route]:
     """In the order to try them. Rules for the same URLs are one route, with all their methods."""
     routes: dict[str, tuple[Route, list[Any]]] = {}
-    for rule in rules:
-        route, key = route_of(rule, delimiter, has_sessions)
-        first, _ = routes.get(route.regex, (route, key))
+    made = [route_of(rule, delimiter, has_sessions) for rule in rules]
+    # Results show no types, so of two rules that differ only in those, the broader stands for both.
+    broadest = {pair[0].template: pair for pair in sorted(made, key=lambda pair: pair[1])}
+    for route, _ in made:
+        broad, key = broadest[route.template]
+        first, _ = routes.get(broad.regex, (broad, key))
         methods = first.methods and route.methods and sorted({*first.methods, *route.methods})
-        routes[route.regex] = replace(first, methods=tuple(methods)), key
+        routes[broad.regex] = replace(first, methods=tuple(methods)), key
     return [route for route, _ in sorted(routes.values(), key=lambda pair: pair[1])]
 
 

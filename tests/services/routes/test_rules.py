@@ -77,3 +77,9 @@ def test_what_a_typed_rule_leaves_has_a_template_of_its_own():
 def test_a_rule_on_a_query_that_is_never_kept_is_refused():
     with pytest.raises(InputError, match=r"rules:1.*kind=7"):
         parse_rules("/report?kind=7", "rules")
+
+
+def test_rules_that_differ_only_in_a_type_are_one_route():
+    found = learn([], rules=parse_rules("GET /a/<int:id>\nPUT /a/<id>\n", "rules"))
+    assert [(route.template, route.methods) for route in found] == [("/a/{id}", ("GET", "PUT"))]
+    assert assign(found, ["/a/7", "/a/x"]) == ["/a/{id}"] * 2
