@@ -88,10 +88,11 @@ def test_an_entry_that_an_earlier_one_would_hide_goes_first():
     assert assign(learn([], catalogue=entries), urls) == [entry.template for entry in entries]
 
 
-def test_a_new_query_key_takes_nothing_from_an_entry():
+@pytest.mark.parametrize("first", [0, 1], ids=["in the log", "on another night"])
+def test_a_new_query_key_takes_nothing_from_an_entry(first):
     urls = ["/index.php?action=pay&do=edit", "/index.php?do=edit", "/index.php?do=delete"]
-    found = learn(urls, catalogue=[Rule("/index.php?action=pay")])
-    assert assign(found, urls[:1]) == ["/index.php?action=pay"]
+    found = learn(urls[first:], catalogue=[Rule("/index.php?action=pay")])
+    assert assign(found, urls) == ["/index.php?action=pay", "/index.php", "/index.php"]
 
 
 def test_a_first_run_has_the_labels_that_it_would_have_without(mixed, tmp_path, file):

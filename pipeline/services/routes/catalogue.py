@@ -1,5 +1,7 @@
 """An application's routes when a catalogue holds some: those, and then whatever is new."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -19,14 +21,27 @@ def with_catalogue(found: Routes, entries: Sequence[Rule], urls: list[str]) -> R
     new = found.used_by([url for url, label in zip(urls, labels, strict=True) if not label], known)
     if not new:
         return known
-    added = list(_entries_for(new, known))
-    routes = _listed(found, [*entries, *added])
-    # A new key in a path's query can take URLs away from the routes of that path.
-    pairs = zip(labels, routes.labels(urls), strict=True)
-    if upset := {_path(old) for old, label in pairs if old and old != label}:
-        added = [entry for entry in added if _path(entry.template) not in upset]
-        routes = _listed(found, [*entries, *added])
-    return replace(routes, added=added)
+    added = list(_entries_for(_without_new_keys(new, known), known))
+    return replace(_listed(found, [*entries, *added]), added=added)
+
+
+def _without_new_keys(new: list[Route], known: Routes) -> list[Route]:
+    """A new key in a path's query would take from its entries the URLs that have both keys."""
+    keys: dict[str, set[str]] = defaultdict(set)
+    for route in known.learnt:
+        keys[_path(route.template)] |= _keys(route)
+    routes: dict[str, Route] = {}
+    for route in new:
+        if (own := keys[_path(route.template)]) and _keys(route) - own:
+            bare = spelt_out(route.template.partition("?")[0], route.regex)
+            route, _ = route_of(Rule(bare, is_exact=True), None, known.has_sessions)
+        routes.setdefault(route.template, route)
+    listed = {route.template for route in known}
+    return [route for template, route in routes.items() if template not in listed]
+
+
+def _keys(route: Route) -> set[str]:
+    return set(re.findall(r"([^&=]+)=", route.template.partition("?")[2]))
 
 
 def _path(template: str) -> str:
