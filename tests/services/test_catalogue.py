@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from pipeline import Services
+from pipeline.core.keys import digest
 from pipeline.errors import BusyError, InputError, StorageError, UsageError
 from pipeline.services.catalogue_file import CatalogueFile
 from pipeline.services.routes.model import Rule
@@ -212,3 +213,11 @@ def test_an_invalid_file_is_refused_by_its_line(file, bad, message, mended):
 def test_it_cannot_be_a_result_a_log_or_a_folder(job, tmp_path, name):
     with pytest.raises(UsageError, match="--catalogue cannot be"):
         build(job(ORDERS, catalogue=str(tmp_path / name)))
+
+
+def test_the_key_of_rules_is_that_of_earlier_releases(job, tmp_path):
+    parameter = "{in: path, name: id, type: integer}"
+    document = f"paths: {{'/a/{{id}}': {{parameters: [{parameter}]}}}}"
+    for text, written in (document, "/a/{id}"), ("/a/{id:int}", "/a/{id:int}"):
+        rules = write(tmp_path / f"rules{len(text)}", [text])
+        assert job(ORDERS, rules=str(rules)).plan.settings["rules_key"] == digest([written])

@@ -61,3 +61,4 @@ class Rule(NamedTuple):
     methods: tuple[str, ...] = ()
     application: str = ""  # or else it is for all
     is_exact: bool = False  # A run wrote it, so all that is outside braces is literal.
+    untyped: str = ""  # the template as an OpenAPI document has it

@@ -74,10 +74,11 @@ def _of_path(document: Any, path: str, source: str) -> Iterator[Rule]:
         first, *others = {each.get(found[1], "") for each in types}
         return found[0] if others else f"{{{found[1]}{first}}}"
 
-    template = BRACED.sub(typed, path.partition("#")[0].replace(" ", "%20"))
+    untyped = path.partition("#")[0].replace(" ", "%20")
+    template = BRACED.sub(typed, untyped)
     for base in bases:
         checked(base + template.partition("?")[0], source)
-        yield Rule(base + template, name, methods)
+        yield Rule(base + template, name, methods, untyped=base + untyped)
 
 
 def _types(document: Any, item: Any, operation: Any) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The options of the Services job, and the settings that they stand for."""
 
-import re
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from typing import Any
@@ -130,8 +129,8 @@ class LogPlan(ScoringPlan):
 
     @property
     def settings(self) -> dict[str, Any]:
-        # With no types, as earlier releases stored them: a finished night must stay finished.
-        templates = sorted({re.sub(r":(?:int|uuid)}", "}", rule.template) for rule in self.rules})
+        # As written, which is how earlier releases stored them: a finished night must stay finished.
+        templates = sorted({rule.untyped or rule.template for rule in self.rules})
         return {
             "logs": self.shown_input,
             **asdict(self.reading),
