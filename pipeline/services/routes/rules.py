@@ -59,14 +59,14 @@ def _from_document(text: str, source: str) -> list[Rule]:
 
 def _of_path(document: Any, path: str, source: str) -> Iterator[Rule]:
     item = _resolved(document, document["paths"][path])
-    operations = {name: item[name.lower()] or {} for name in _METHODS if name.lower() in item}
+    operations = {m: _resolved(document, item[m.lower()]) for m in _METHODS if m.lower() in item}
     names = (each.get(key) for key in ("summary", "operationId") for each in operations.values())
     name = tidy(str(item.get("summary") or next(filter(None, names), "")))
     methods, bases = tuple(operations), _bases(document, item)
-    if (exact := document.get(EXACT_ROUTES, {}).get(path)) and not any(bases):
+    if (exact := _resolved(document, document.get(EXACT_ROUTES)).get(path)) and not any(bases):
         for each in exact:
             own_name = tidy(each.get("name", name))
-            yield Rule(each["template"], own_name, methods, each.get("application", ""), True)
+            yield Rule(str(each["template"]), own_name, methods, each.get("application", ""), True)
         return
     types = [_types(document, item, operation) for operation in operations.values() or [{}]]
 

@@ -83,3 +83,8 @@ def test_rules_that_differ_only_in_a_type_are_one_route():
     found = learn([], rules=parse_rules("GET /a/<int:id>\nPUT /a/<id>\n", "rules"))
     assert [(route.template, route.methods) for route in found] == [("/a/{id}", ("GET", "PUT"))]
     assert assign(found, ["/a/7", "/a/x"]) == ["/a/{id}"] * 2
+
+
+def test_odd_parts_of_a_document_are_passed_over():
+    rules = parse_rules("x-routes: [theirs]\npaths: {/a: {get: to do}}", "api")
+    assert [(rule.template, rule.methods) for rule in rules] == [("/a", ("GET",))]
