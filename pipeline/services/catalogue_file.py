@@ -124,17 +124,21 @@ def _parse(data: bytes, path: Path) -> tuple[tuple[Rule, ...], int]:
         line = data.count(b"\n", 0, at) + 1
         raise InputError(f"{path}:{line}: not plain UTF-8 text. Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
-        mark = error.context_mark if "scanning" in str(error.context) else error.problem_mark
+        is_unclosed = "scanning" in str(error.context) and "tab" not in str(error.problem)
+        mark = error.context_mark if is_unclosed else error.problem_mark
         raise InputError(
             f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}. Line up the "
-            "fields of each route, and put quotes round a text with a colon or a leading brace."
+            "fields of each route, and put quotes round a text with a colon or a brace."
         ) from None
-    if "..." in (lines := [line.rstrip() for line in text.split("\n")]):
+    if "..." in (lines := [line.partition(" #")[0].rstrip() for line in text.split("\n")]):
         raise InputError(f"{path}:{lines.index('...') + 1}: nothing can follow `...`. Delete it.")
     if root is None or root.value == "":
         return (), 0
-    if not isinstance(root, yaml.SequenceNode) or root.flow_style:
-        raise InputError(f"{path}:{root.start_mark.line + 1}: not a list of routes. {_FORM}")
+    start = f"{path}:{root.start_mark.line + 1}"
+    if not isinstance(root, yaml.SequenceNode):
+        raise InputError(f"{start}: not a list of routes. {_FORM}")
+    if root.flow_style:
+        raise InputError(f"{start}: a run cannot add to a list in `[ ]`. Delete those. {_FORM}")
     return tuple(_entry(node, path) for node in root.value), root.start_mark.column
 
 
@@ -154,5 +158,7 @@ def _entry(node: Any, path: Path) -> Rule:
     application, template, name = (fields[name].value for name in _FIELDS)
     is_learnt = "learnt" in fields and fields["learnt"].value == _mark(application, template)
     if not is_learnt:
-        checked(template, where(fields["template"]))
+        checked(template, at := where(fields["template"]))
+        if template.startswith(("http://", "https://")):
+            raise InputError(f"{at}: a template has no host. Move the host to `application`.")
     return Rule(template, tidy(name), application=application, is_exact=is_learnt)

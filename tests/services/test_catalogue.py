@@ -197,7 +197,9 @@ def test_a_read_only_file_is_not_replaced(job, file):
         (entry("/b", ""), "4: this route has no `name`", entry("/b")),
         ("- /b\n", "4: this route has no `application`", entry("/b")),
         ("  template: /b\n", "4: this route already has `template`", entry("/b")),
-        ("...\n", "4: nothing can follow", ""),
+        ("... # End\n", "4: nothing can follow", ""),
+        ("\tteam: x\n", "4: not valid YAML", "  team: x\n"),
+        (entry("https://b.test/b"), "5: a template has no host", entry("/b", "B", "b.test")),
         (entry("/b", "caf\udce9"), "6: not plain UTF-8", entry("/b", "café")),
     ],
 )
@@ -221,3 +223,14 @@ def test_the_key_of_rules_is_that_of_earlier_releases(job, tmp_path):
     for text, written in (document, "/a/{id}"), ("/a/{id:int}", "/a/{id:int}"):
         rules = write(tmp_path / f"rules{len(text)}", [text])
         assert job(ORDERS, rules=str(rules)).plan.settings["rules_key"] == digest([written])
+
+
+def test_a_list_in_brackets_is_refused(file):
+    file.write_text("[]")
+    with pytest.raises(InputError, match="Delete those"):
+        CatalogueFile(file).read()
+
+
+def test_a_name_keeps_its_joiners(file):
+    file.write_text(entry("/a", name := "a\u200cb\u200dc"))
+    assert CatalogueFile(file).read()[0].name == name

@@ -56,8 +56,9 @@ def checked(template: str, where: str) -> str:
 
 
 def tidy(name: str) -> str:
-    """One line, with no control codes."""
-    return " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    """One line, with no control codes. Persian and emoji are spelt with the two joiners."""
+    kept = (c if c.isprintable() or c in "\u200c\u200d" else " " for c in name)
+    return " ".join("".join(kept).split())
 
 
 def form_of(template: str) -> str:
