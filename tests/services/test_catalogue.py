@@ -234,3 +234,9 @@ def test_a_list_in_brackets_is_refused(file):
 def test_a_name_keeps_its_joiners(file):
     file.write_text(entry("/a", name := "a\u200cb\u200dc"))
     assert CatalogueFile(file).read()[0].name == name
+
+
+@pytest.mark.parametrize("types", [("", ":not(.)"), (":uuid", ":int")])
+def test_a_narrower_type_is_not_hidden(types):
+    entries = [Rule(f"/a/{{x{types[0]}}}"), Rule(f"/a/{{y{types[1]}}}")]
+    assert assign(learn([], catalogue=entries), ["/a/7"]) == ["/a/{y}"]

@@ -149,14 +149,15 @@ def _pieces(text: str, syntax: re.Pattern[str], usual: str | None, taken: set[st
     return [piece for piece in [*pieces, text[start:]] if piece]
 
 
-def _generality(pieces: list[Piece]) -> list[int]:
+def _generality(pieces: list[Piece]) -> list[float]:
     """Literal text, a slash or the end, a typed parameter, any other, and last a span."""
-    marks = []
+    marks: list[float] = []
     for piece in pieces:
         if isinstance(piece, str):
             marks += [1 if character == "/" else 0 for character in piece]
         else:
-            marks.append({"name": 4, "path": 5}.get(piece.parameter.kind, 3))
+            name = 5 + 1 / len(piece.pattern)  # A longer pattern bars more delimiters.
+            marks.append({"integer": 3, "name": name, "path": 6}.get(piece.parameter.kind, 4))
     return [*marks, 2]
 
 
