@@ -14,10 +14,10 @@ from pipeline.core.storage.publishing import Publication
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.catalogue_file import Edition
 from pipeline.services.report import timeline
-from pipeline.services.report.host_notes import host_notes
+from pipeline.services.report.host_notes import scanner_notes, tenant_notes
 from pipeline.services.report.page import render
 from pipeline.services.report.summary import summarise
-from pipeline.services.results.comparison import Run, compare, without_values
+from pipeline.services.results.comparison import Run, compare, without_strays, without_values
 from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.distinct_urls import Urls
 from pipeline.services.steps.learn_routes import Learnt, read_routes
@@ -58,7 +58,8 @@ def publish_services(
         **logs.stats(window),
         "settings": settings,
     }
-    stats["notes"] += host_notes(services, urls.stray_hosts)
+    stats["notes"] += scanner_notes(urls.stray_hosts, urls.stray_requests, learnt.guesses)
+    stats["notes"] += tenant_notes(services)
     if catalogue:
         stats["catalogue"] = asdict(catalogue)
     if settings["rules"]:
@@ -68,7 +69,7 @@ def publish_services(
             for rule, templates in own.taken.items()
         ]
     baseline = baseline_of(run := Run.of(stats, services))
-    baseline = baseline and without_values(baseline, services)
+    baseline = baseline and without_values(without_strays(baseline, run), services)
     changes = compare(baseline, run) if baseline else None
     report = render(services, stats, incidents, _series(workspace, measured), changes)
     files: dict[str, Iterable[bytes]] = {SERVICES: _json(services), REPORT: [report.encode()]}

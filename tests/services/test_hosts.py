@@ -1,9 +1,11 @@
 """Which hosts are applications."""
 
+import json
 import random
 from pathlib import Path
 
 import pytest
+import yaml
 
 from pipeline.errors import UsageError
 from tests.services.support import find, line, write
@@ -24,9 +26,9 @@ def scanned(status, paths=("/",), count=40):
 
 def test_scanners_hosts_are_no_applications(tmp_path):
     found = find(CASES / "noise-hosts.log.gz", tmp_path)
-    assert applications(found) == {"app.example.com", "default"}
-    assert (len(found.services), found.stats["requests"]) == (11, 806)
-    assert found.results.route("/health")["application"] == "app.example.com"
+    assert applications(found) == {"app.example.com", "www.example.com", "default"}
+    assert (len(found.services), found.stats["requests"]) == (12, 806)
+    assert found.results.route("http://app.example.com/health")["template"] == "/health"
 
 
 @pytest.mark.parametrize("status", [200, 301, 403, 404, 444, 502])
@@ -119,3 +121,60 @@ def test_the_first_pattern_that_fits_names_a_host_in_the_run_and_after_it(tmp_pa
 def test_a_bad_pattern_is_refused(tmp_path, names):
     with pytest.raises(UsageError, match="--application cannot be"):
         find(write(tmp_path / "log", SHOP), tmp_path / "out", application=names)
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [
+        [("/about", 200), ("/.env", 403)],
+        [("/pay", 502)],
+        [("/login", 401)],
+        [("/orders/1234", 403), ("/.env", 403)],
+    ],
+)
+def test_many_small_hosts_are_kept(tmp_path, requests):
+    hosts = {f"site{n}.example" for n in range(20)}
+    lines = [line(f"http://{h}{path}", status=status) for h in hosts for path, status in requests]
+    assert applications(find(write(tmp_path / "log", lines), tmp_path / "out")) == hosts
+
+
+def test_a_few_hosts_that_never_serve_are_kept(tmp_path):
+    lines = [line(f"http://h{status}.example/", status=status) for status in (301, 403, 502)]
+    assert len(applications(find(write(tmp_path / "log", lines), tmp_path / "out"))) == 3
+
+
+@pytest.mark.parametrize("option", ["application", "catalogue", "rules"])
+def test_a_host_that_the_user_names_is_kept(tmp_path, option):
+    log = write(tmp_path / "log", [*SHOP, *scanned(200) * 2, line("http://tiny.example/")])
+    assert "41. Their requests, 81 in all" in str(find(log, tmp_path / "out").stats["notes"])
+    entry = {"application": "tiny.example", "template": "/", "name": "Home"}
+    document = {"openapi": "3.0.3", "paths": {"/": {"get": {}}}, "x-routes": {"/": [entry]}}
+    text = json.dumps(document) if option == "rules" else yaml.safe_dump([entry])
+    file = write(tmp_path / "own", [text])
+    value = "tiny.example=tiny.example" if option == "application" else str(file)
+    found = find(log, tmp_path / "out", **{option: value})
+    assert found.results.route("http://tiny.example/")["application"] == "tiny.example"
+    assert "40. Their requests, 80 in all" in str(found.stats["notes"])
+
+
+def test_an_earlier_run_s_scanners_are_not_listed_as_gone(tmp_path):
+    busy = [line("http://closed.example/")] * 10
+    before = find(write(tmp_path / "log", SHOP + busy + scanned(200, count=3)), tmp_path / "out")
+    assert len(applications(before)) == 5
+    found = find(write(tmp_path / "log", SHOP), tmp_path / "out")
+    changes = (found.out / "changes.json").read_text()
+    assert "closed.example" in changes
+    assert not any(
+        host in changes + found.report for host in applications(before) if "stray" in host
+    )
+
+
+def test_the_catalogue_and_coverage_follow_patterns(tmp_path):
+    lines = [line(f"http://t{n % 3}.shop.example/orders/{n}") for n in range(1000, 1090)]
+    log, out, file = write(tmp_path / "log", lines), tmp_path / "out", tmp_path / "routes.yaml"
+    find(log, out)
+    found = find(log, out, application="*.shop.example=shop", catalogue=str(file))
+    assert file.read_text().count("application:") == file.read_text().count(": shop\n") == 1
+    spec = write(tmp_path / "spec", ["GET /orders/{id}"])
+    for name in None, "shop", "t1.shop.example":
+        assert found.results.coverage(spec, name) == {"shadow": [], "dead": []}

@@ -41,7 +41,8 @@ def test_a_broken_endpoint_is_a_failing_route(tmp_path):
 @pytest.mark.parametrize("status", [500, 502, 0, 401, 403, 429, 302])
 def test_a_route_that_is_never_served_stays_beside_a_few_404s(tmp_path, status):
     lines = [line("/checkout", status=each) for each in [status] * 30 + [400, 404, 404]]
-    assert routes(tmp_path, visits(1) + lines + scan(status)) == {*ROUTES, "/checkout"}
+    lines += scan(status) if 0 < status < 500 else []
+    assert routes(tmp_path, visits(1) + lines) == {*ROUTES, "/checkout"}
 
 
 def test_failures_count_beside_many_bad_requests_and_under_a_probes_name(tmp_path):
@@ -56,10 +57,8 @@ def test_failures_count_beside_many_bad_requests_and_under_a_probes_name(tmp_pat
         (200, [200]),
         (200, [403]),
         (403, [403]),
-        (502, [502]),
         (200, [404, 502, 502, 502]),
         (200, [301, 301, 404]),
-        ("-", ["-"]),
     ],
 )
 def test_guesses_make_no_routes_whatever_they_are_answered(tmp_path, visited, scanned):
@@ -109,3 +108,34 @@ def test_a_client_that_always_ends_in_two_slashes_takes_no_other_requests(tmp_pa
 def test_one_file_among_records_leaves_them_their_extension():
     urls = [f"/orders/{number}.json" for number in range(100, 150)]
     assert "/orders/{order_id}.json" in templates([*urls, "/orders/logo.png"])
+
+
+@pytest.mark.parametrize("status", [502, "-", None])
+def test_rare_pages_stay_in_an_outage_and_without_statuses(tmp_path, status):
+    urls = ["/"] * 60 + ["/terms", "/privacy", *PROBES]
+    lines = [line(url, status=status) if status else f"GET {url}\n" for url in urls]
+    assert routes(tmp_path, lines) == {"/", "/terms", "/privacy"}
+
+
+@pytest.mark.parametrize("probes", [3, 6])
+def test_a_few_probes_cost_a_site_that_serves_anything_no_pages(tmp_path, probes):
+    words = "contact pricing terms privacy careers press help faq team blog login signup news "
+    words += "jobs support docs status search legal security"
+    pages = {f"/{word}" for word in words.split()[: 4 * probes - 3]}
+    lines = visits(6) + [line(url) for url in [*pages, *PROBES[:probes]]]
+    assert routes(tmp_path, lines) >= pages
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        ("rules", "/metrics"),
+        ("catalogue", "- application: default\n  template: /metrics\n  name: Metrics\n"),
+    ],
+)
+def test_guesses_are_counted_and_a_declared_route_is_none(tmp_path, option, text):
+    log = write(tmp_path / "log", visits(7) + scan(200))
+    assert "at least 7." in str(find(log, tmp_path / "out").stats["notes"])
+    found = find(log, tmp_path / "out", **{option: str(write(tmp_path / "own", [text]))})
+    assert "/metrics" in found.templates
+    assert "at least 6." in str(found.stats["notes"])

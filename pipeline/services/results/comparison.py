@@ -11,8 +11,10 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar
 import msgspec
 import pyarrow as pa
 
+from pipeline.services.logs.urls import DEFAULT_APPLICATION
 from pipeline.services.results.significance import Count, Judge, Latency, fewest_missed
 from pipeline.services.routes.matcher import Matcher
+from pipeline.services.routes.noise import HABIT
 from pipeline.services.service import PARAMETER, Service, shape
 
 Figure = TypeVar("Figure")
@@ -149,6 +151,13 @@ def compare(old: Run, new: Run) -> Changes:
             if not any(map(figure, run.routes))
         ],
     )
+
+
+def without_strays(old: Run, new: Run) -> Run:
+    """Less the hosts that are gone and had no busy route. Only scanners may have named them."""
+    busy = (route for route in old.routes if route["requests"] >= HABIT and not route["catch_all"])
+    kept = {DEFAULT_APPLICATION, *(route["application"] for route in (*busy, *new.routes))}
+    return replace(old, routes=[route for route in old.routes if route["application"] in kept])
 
 
 def without_values(old: Run, services: Sequence[Service]) -> Run:

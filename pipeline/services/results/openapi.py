@@ -59,7 +59,7 @@ def _path(service: Service) -> str:
 
 
 def _servers(applications: list[str], hosts: HostMap) -> list[dict[str, str]]:
-    hostless = {DEFAULT_APPLICATION, *hosts.names}
+    hostless = {DEFAULT_APPLICATION, *hosts.names} - {pattern for pattern, _ in hosts.patterns}
     urls = ("/" if name in hostless else f"https://{name}" for name in applications)
     return [{"url": url} for url in dict.fromkeys(urls)]
 

@@ -154,7 +154,8 @@ class ServiceResults:
 
     def _known(self, application: str) -> str:
         known = self.stats["delimiters"]
-        for name in (application, normalise_hosts(pa.array([application]))[0].as_py()):
+        host = normalise_hosts(pa.array([application]))[0].as_py()
+        for name in (application, host, HostMap(self._hosts.patterns).application(host)):
             if name in known:
                 return str(name)
         examples = ", ".join(list(known)[:10])

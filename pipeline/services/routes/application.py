@@ -51,6 +51,7 @@ class Routes:
     has_fixed_names: bool = False  # as a catalogue gives them
     added: list[Rule] = field(default_factory=list)  # for the catalogue
     taken: dict[str, list[str]] = field(default_factory=dict)  # learnt templates, by the rule's
+    guesses: int = 0  # sampled requests that have no route, as they looked like a scanner's
 
     @cached_property
     def declared(self) -> Declared:

@@ -15,7 +15,7 @@ from pipeline.services.routes.judge import Judge, grow_tree, load_judge
 from pipeline.services.routes.lexicon import Lexicon
 from pipeline.services.routes.model import Method, Parameter, Route, Rule
 from pipeline.services.routes.naming import parameter_name, service_name
-from pipeline.services.routes.noise import real_rows
+from pipeline.services.routes.noise import in_doubt, real_rows
 from pipeline.services.routes.patterns import ANY_CHOICE, Piece, Slot, regex_of, template_of
 from pipeline.services.routes.queries import query_routes
 from pipeline.services.routes.reasons import UNLISTED_CHOICE
@@ -73,7 +73,11 @@ def learn_routes(
     urls = [row.url for row in rows]
     if rules:
         routes = _without_overruled(routes, urls)
-    return routes if catalogue is None else with_catalogue(routes, catalogue, urls)
+    if catalogue is not None:
+        routes = with_catalogue(routes, catalogue, urls)
+    doubted = in_doubt(summary, urls).to_pydict()
+    places = zip(routes.places(doubted["url"]), doubted["requests"], strict=True)
+    return replace(routes, guesses=sum(requests for place, requests in places if place < 0))
 
 
 def _routes_of(

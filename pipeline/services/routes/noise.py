@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.core.arrays.dtypes import Bools, Int64s
-from pipeline.services.routes.answers import FAILED, MISSING, SERVED
+from pipeline.services.routes.answers import FAILED, MISSING, NOT_LOGGED, SERVED
 from pipeline.services.routes.shapes import Row
 from pipeline.services.routes.summary import not_found
 from pipeline.services.routes.values import is_certain_value
@@ -28,8 +28,8 @@ _PROBE = (
     r"|^/[\w.-]+\.(?:bak|sql|old)$"
 )
 PROBE_SHARE = 0.1
-# An empty or `.` segment: a client joined the URL badly.
-_MISJOINED = r"^[^?]*/\.?/|^[^?]*/\.(?:\?|$)"
+# An empty or `.` segment: a client joined the URL badly. `://` is a URL within the path.
+_MISJOINED = r"^(?:[^?]*[^?:])?/\.?/|^[^?]*/\.(?:\?|$)"
 
 # So many requests are no accident, and are worth a line however odd they look.
 HABIT = 10
@@ -40,7 +40,9 @@ _GUESSES_AN_ATTACK = 3
 # Under one first segment, more URLs than this are a section of the site.
 _GUESSES_A_SECTION = 5
 # More rare sections than this for each known probe are the site's own long tail.
-_GUESSES_A_PROBE = 20
+_GUESSES_A_PROBE = 3
+# With fewer known probes than this, no scanner went through a list.
+_PROBES_A_SCAN = 5
 
 
 def real_rows(summary: pa.Table) -> list[Row]:
@@ -63,15 +65,27 @@ def real_rows(summary: pa.Table) -> list[Row]:
         runs_it = probes.sum() >= max(PROBE_SHARE * len(rows), HABIT)
     if not runs_it:
         keep &= ~probes | (is_failing & (answers & FAILED & ~blanket > 0))
-    if (known := attacks & (answers & blanket > 0)).any():
+    known, scanned = attacks & (answers & blanket > 0), (attacks | probes).sum()
+    if known.any() and scanned >= _PROBES_A_SCAN:
         # Where even the busiest URL is rare, as in a list of distinct URLs, rarity says nothing.
         rare = min(_GUESSES_AN_ATTACK * np.median(requests[known]), requests.max() / HABIT)
         is_proven = (requests > rare) | is_failing | (answers & ~(blanket | MISSING) > 0)
+        # In an outage, or with no statuses, a rare page looks just like a guess.
+        is_proven |= (answers & (FAILED | NOT_LOGGED) > 0) & (answers & MISSING == 0)
         guesses = _unproven_sections(rows, np.flatnonzero(keep), is_proven)
-        if len(guesses) <= _GUESSES_A_PROBE * (attacks | probes).sum():
+        if len(guesses) <= _GUESSES_A_PROBE * scanned:
             keep[[place for section in guesses for place in section]] = False
     rows = rows.filter(keep)
     return list(map(Row, *(rows[name].to_pylist() for name in Row._fields)))
+
+
+def in_doubt(summary: pa.Table, learnt_from: list[str]) -> pa.Table:
+    """The rows that were left out although they may be real."""
+    rows = summary.filter(~not_found(summary))
+    if len(rows) == len(learnt_from):
+        return rows[:0]
+    is_used = np.asarray(pc.is_in(rows["url"], pa.array(learnt_from, pa.string())))
+    return rows.filter(~is_used & ~is_probe(rows))
 
 
 def is_probe(rows: pa.Table) -> Bools:

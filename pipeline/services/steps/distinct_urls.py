@@ -20,7 +20,7 @@ from pipeline.errors import InputError
 from pipeline.services.logs.host_map import HostMap
 from pipeline.services.logs.urls import DEFAULT_APPLICATION
 from pipeline.services.routes.delimiters import find_delimiter
-from pipeline.services.routes.hosts import MOST_DOUBTFUL, standing_of
+from pipeline.services.routes.hosts import DOUBTFUL, FAINT, MOST_DOUBTFUL, REAL, standing_of
 from pipeline.services.routes.model import URL_SCHEMA
 from pipeline.services.routes.summary import summarise
 from pipeline.services.traffic import by_url
@@ -38,7 +38,10 @@ class Urls:
     cuts: list[Cut] = field(default_factory=list)  # the requests that were added up
     # Hosts that count as the default application. The partitions name them, for later runs.
     stray_hosts: int = 0
-    is_doubtful: bool = False  # of a receipt: only all receipts together settle its hosts
+    stray_requests: int = 0
+    # Only receipts have these, and only all of them together settle the hosts.
+    requests: dict[str, int] = field(default_factory=dict)
+    standing: int = REAL
 
     @property
     def files(self) -> Files:
@@ -62,6 +65,7 @@ class GroupUrls(Step[list[Summand], Urls]):
     folder: str
     partitions: int
     hosts: HostMap
+    given: list[str]  # applications that need no evidence
     block_bytes: int
 
     def map(self, summands: list[Summand]) -> Iterator[Record]:
@@ -87,29 +91,31 @@ class GroupUrls(Step[list[Summand], Urls]):
         # The same order on any engine, at a fraction of the cost of sorting text.
         owners = stable_hash(column(rows, "application"))
         rows = rows.take(np.argsort(stable_hash(column(rows, "url")) ^ owners))
-        counted = pc.value_counts(rows["application"]).flatten()
-        _check_applications(len(counted[0]))
+        evidence = by_url.evidence(rows)
+        groups = evidence.group_by("application", use_threads=False)
+        sums = groups.aggregate([("requests", "count"), ("requests", "sum")]).to_pydict()
+        _check_applications(len(names := sums["application"]))
         yield Urls(
             partitions=self.workspace.write_table(f"{self.folder}/{number:06d}.arrow", rows),
-            distinct=dict(zip(*(each.to_pylist() for each in counted), strict=True)),
+            distinct=dict(zip(names, sums["requests_count"], strict=True)),
+            requests=dict(zip(names, sums["requests_sum"], strict=True)),
         )
-        samples = summarise(by_url.evidence(rows))
+        samples = summarise(evidence)
         keys = stable_hash(column(samples, "application")) % self.partitions
         yield from map(Record._make, partition(samples, keys))
 
     def merge_samples(self, number: int, tables: Iterator[pa.Table]) -> Iterator[Urls]:
         samples = fold(summarise, tables, self.block_bytes // 4)
-        is_real, is_doubtful = standing_of(samples)
-        given = pa.array([DEFAULT_APPLICATION, *self.hosts.names], pa.string())
-        is_given = np.asarray(pc.is_in(samples["application"], given))
-        for kind, kept in ("sample", is_real | is_given), ("doubtful", is_doubtful & ~is_given):
-            if len(rows := samples.filter(kept)):
+        is_given = np.asarray(pc.is_in(samples["application"], pa.array(self.given)))
+        standings = np.where(is_given, REAL, standing_of(samples))
+        for standing in REAL, DOUBTFUL, FAINT:
+            if len(rows := samples.filter(standings == standing)):
                 by_name = runs_of(rows, "application")
-                file = f"{self.folder}/{kind}-{number:06d}.arrow"
+                file = f"{self.folder}/sample-{standing}-{number:06d}.arrow"
                 yield Urls(
                     samples=self.workspace.write_table(file, rows),
                     delimiters={name: find_delimiter(own) for name, own in by_name.items()},
-                    is_doubtful=kind == "doubtful",
+                    standing=standing,
                 )
 
     def reducers(self) -> Sequence[Reducer]:
@@ -167,6 +173,7 @@ def group_urls(
     folder: str,
     cuts: list[Cut],
     hosts: HostMap,
+    declared: set[str],
     earlier: list[Urls],
     block_bytes: int,
 ) -> Urls:
@@ -174,14 +181,16 @@ def group_urls(
     cheapest, total = min([afresh, *filter(None, sums)], key=_size), _size(afresh)
     # An even number, so that two cores finish together.
     partitions = 2 * (total // (2 * block_bytes) + 1) if total > block_bytes // 8 else 1
-    step = GroupUrls(workspace, folder, partitions, hosts, block_bytes)
+    given = sorted({DEFAULT_APPLICATION, *hosts.names, *declared})
+    step = GroupUrls(workspace, folder, partitions, hosts, given, block_bytes)
     receipts = engine.run(step, in_runs(cheapest, lambda each: each.size, block_bytes // 2))
     distinct = Counter[str]()
     for receipt in receipts:
         distinct.update(receipt.distinct)
     _check_applications(len(distinct))
-    if sum(len(each.delimiters) for each in receipts if each.is_doubtful) > MOST_DOUBTFUL:
-        receipts = [each for each in receipts if not each.is_doubtful]
+    for standing in DOUBTFUL, FAINT:
+        if sum(len(r.delimiters) for r in receipts if r.standing == standing) > MOST_DOUBTFUL:
+            receipts = [each for each in receipts if each.standing != standing]
     strays = distinct.keys() - {name for each in receipts for name in each.delimiters}
     if strays and DEFAULT_APPLICATION not in distinct:
         receipts = [*receipts, _empty_default(workspace, folder)]
@@ -194,6 +203,7 @@ def group_urls(
         dict(sorted(item for each in receipts for item in each.delimiters.items())),
         cuts,
         len(strays),
+        sum(n for each in receipts for host, n in each.requests.items() if host in strays),
     )
 
 

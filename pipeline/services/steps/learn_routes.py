@@ -29,6 +29,7 @@ _APPLICATIONS_AN_ITEM = 200
 class Learnt:
     routes: int
     files: Files  # each with the routes of some applications
+    guesses: int = 0
 
     def describe(self) -> str:
         return f"{self.routes:,} routes"
@@ -83,7 +84,9 @@ class Learn(Step[Applications, Learnt]):
         name = f"{self.folder}/{item.file.rpartition('/')[2]}-{item.number}.json"
         with self.workspace.create(name, written) as out:
             out.write(encode(_RouteFile(self.rules, without_rules)))
-        yield Learnt(sum(map(len, routes.values())), written)
+        yield Learnt(
+            sum(map(len, routes.values())), written, sum(own.guesses for own in routes.values())
+        )
 
     def size_of(self, item: Applications) -> int:
         return 16 * item.size // item.stride  # Learning is slow for its bytes.
@@ -118,7 +121,8 @@ def learn(engine: Engine, step: Learn, samples: Files) -> Learnt:
         ],
     )
     files = sorted(file for each in receipts for file in each.files.items())
-    return Learnt(sum(each.routes for each in receipts), dict(files))
+    guesses = sum(each.guesses for each in receipts)
+    return Learnt(sum(each.routes for each in receipts), dict(files), guesses)
 
 
 def read_routes(workspace: Workspace, names: list[str]) -> dict[str, Routes]:

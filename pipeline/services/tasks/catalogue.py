@@ -16,6 +16,7 @@ from pipeline.core.tasks.options import refusal
 from pipeline.core.tasks.plan import Plan
 from pipeline.errors import StorageError
 from pipeline.services.catalogue_file import CatalogueFile, Edition
+from pipeline.services.logs.host_map import HostMap
 from pipeline.services.routes.model import Rule
 from pipeline.services.routes.templates import spelt_out, tidy
 from pipeline.services.steps.learn_routes import Learnt, read_routes
@@ -27,9 +28,12 @@ _EDITION = "catalogue.json"
 class Catalogue:
     """`key` changes when a person changes an entry, and not when a run appends some."""
 
-    def __init__(self, named: str, plan: Plan, earlier: OutputFolder, has_rules: bool) -> None:
+    def __init__(
+        self, named: str, plan: Plan, earlier: OutputFolder, has_rules: bool, hosts: HostMap
+    ) -> None:
         self._file = CatalogueFile(_checked_path(named, plan))
         self._plan, self._earlier, self._has_rules = plan, earlier, has_rules
+        self._hosts = hosts
         entries, saved = self._file.read(), plan.workspace.load(_EDITION, Edition)
         published = (plan.out.stats() or {}).get("catalogue")
         self.edition: Edition | None = saved.result if saved else published and Edition(**published)
@@ -37,6 +41,10 @@ class Catalogue:
             self.key = self.edition.key
         else:
             self.key = digest(entries, self.edition)
+
+    def applications(self) -> set[str]:
+        entries = self._file.read()
+        return {entry.application for entry in (self._seeds() if entries is None else entries)}
 
     def extend(self, workspace: Workspace, learn: Callable[[list[Rule]], Learnt]) -> Learnt:
         """Routes are appended before they are published, so no result has a label that it lacks."""
@@ -61,11 +69,13 @@ class Catalogue:
                 f"the results in {self._earlier.root} are damaged, so they cannot start the "
                 f"catalogue. Restore them, or make {self._file.path} as an empty file."
             ) from None
-        return [
-            Rule(spelt_out(s["template"], s["regex"]), tidy(s["name"]), (), s["application"], True)
-            for s in services
-            if not s["catch_all"] and not (s["declared"] and self._has_rules)
-        ]
+        seeds: dict[tuple[str, str], Rule] = {}  # Hosts that are now one have the same routes.
+        for s in services:
+            if not s["catch_all"] and not (s["declared"] and self._has_rules):
+                template, name = spelt_out(s["template"], s["regex"]), s["application"]
+                name = name if name in self._hosts.names else self._hosts.application(name)
+                seeds.setdefault((name, template), Rule(template, tidy(s["name"]), (), name, True))
+        return list(seeds.values())
 
 
 def _checked_path(named: str, plan: Plan) -> Path:

@@ -49,7 +49,9 @@ class DistinctUrls(Iteration[ScoringJob[LogPlan]]):
 
     def output(self) -> ManifestTarget[Urls]:
         def made_with() -> list[object]:
-            return [group_urls, FITTED / LEXICON, self.owner.plan.hosts]
+            plan = self.owner.plan
+            declared = [sorted(plan.hosts_of_rules), plan.catalogue and plan.catalogue.key]
+            return [group_urls, FITTED / LEXICON, plan.hosts, *declared]
 
         return self.manifest("urls", Urls, made_with)
 
@@ -62,6 +64,7 @@ class DistinctUrls(Iteration[ScoringJob[LogPlan]]):
             output.folder,
             logs.cuts(plan.window),
             plan.hosts,
+            plan.hosts_of_rules | (plan.catalogue.applications() if plan.catalogue else set()),
             output.earlier(),
             plan.sizes.block_bytes,
         )

@@ -117,11 +117,14 @@ class LogPlan(ScoringPlan):
         if path := options.rules:
             text = read_text("rules", path, "a file of templates, or an OpenAPI document")
             self.rules = _parse_rules(text, path)
+        self.hosts_of_rules = {rule.application for rule in self.rules} - {""}
         previous = locate(options.previous) if options.previous else self.out.root
         self.previous = None if previous.url == self.out.root.url else OutputFolder(previous)
         self.catalogue: Catalogue | None = None
         if path := options.catalogue:
-            self.catalogue = Catalogue(path, self, self.previous or self.out, bool(self.rules))
+            self.catalogue = Catalogue(
+                path, self, self.previous or self.out, bool(self.rules), hosts
+            )
 
     @property
     def chosen(self) -> list[Any]:
