@@ -68,7 +68,7 @@ def _of_path(document: Any, path: str, source: str) -> Iterator[Rule]:
             own_name = tidy(each.get("name", name))
             yield Rule(str(each["template"]), own_name, methods, each.get("application", ""), True)
         return
-    types = [_types(document, item, operation) for operation in operations.values() or [{}]]
+    types = [_types(document, item, operation) for operation in [*operations.values()] or [{}]]
 
     def typed(found: re.Match[str]) -> str:
         first, *others = {each.get(found[1], "") for each in types}

@@ -132,7 +132,7 @@ class LogPlan(ScoringPlan):
 
     @property
     def settings(self) -> dict[str, Any]:
-        # As written, which is how earlier releases stored them: a finished night must stay finished.
+        # As written, as earlier releases stored them: a finished night must stay finished.
         templates = sorted({rule.untyped or rule.template for rule in self.rules})
         return {
             "logs": self.shown_input,
