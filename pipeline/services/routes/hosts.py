@@ -18,7 +18,7 @@ MOST_DOUBTFUL = 10
 # Refused requests for more than the front page: a visitor who retries makes this many.
 _ATTEMPTS = 3
 # What is asked of a host by those who know nothing of it.
-_FRONT = pa.array(["/", "*", "/favicon.ico", "/robots.txt"])
+_FRONT = ("/", "*", "/favicon.ico", "/robots.txt")
 # No list of guesses has an application's ids.
 _WITH_ID = r"^[^?]*/(?:\d{3,}|[0-9a-f-]{24,})(?:[/?]|$)"
 
@@ -36,7 +36,7 @@ def standing_of(samples: pa.Table) -> Int64s:
 
     is_owned, probes = ~not_found(samples), is_probe(samples)
     is_plausible = is_owned & ~probes
-    is_inner = is_plausible & ~np.asarray(pc.is_in(samples["url"], _FRONT))
+    is_inner = is_plausible & ~np.asarray(pc.is_in(samples["url"], pa.array(_FRONT)))
 
     def telling(kinds: int) -> Bools:
         """An answer that the host's probes got too proves nothing."""

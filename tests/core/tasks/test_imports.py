@@ -1,5 +1,8 @@
 """The package as a guest in a user's program."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.support.jobs import Published, own_module, program
@@ -80,3 +83,9 @@ def test_a_users_module_keeps_the_users_choices(tmp_path):
     assert done.stdout == "4 10 True True\n"
     assert "Luigi Execution Summary" in done.stderr
     assert Published(tmp_path / "output/tfidf").stats["documents"] == 6
+
+
+def test_the_jobs_are_imported_without_pandas():
+    """Any Arrow array that a module makes as it loads brings pandas in, and slows every start."""
+    program = "import sys; from pipeline import TFIDF, Services; assert 'pandas' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program], check=True)
