@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.core.arrays.dtypes import Int64s
+from pipeline.services.traffic.window import DAY
 
 NAMES = ["application", "template"]
 COLUMNS = [*NAMES, "start", "requests", "errors", "p95_ms"]
@@ -31,7 +32,7 @@ class Axis(NamedTuple):
         bucket, least = stats["bucket_seconds"], (last - first) // most_steps + 1
         widths = [bucket, *(60 * minutes for minutes in _ROUND_MINUTES)]
         fitting = (width for width in widths if width >= least and width % bucket == 0)
-        unit = bucket if 86_400 % bucket else 86_400
+        unit = bucket if DAY % bucket else DAY
         step = next(fitting, -(-least // unit) * unit)
         return Axis(first // step * step, step, last // step - first // step + 1)
 

@@ -8,8 +8,9 @@ from pipeline.core.page.shell import count, duration, percent
 from pipeline.services.results.comparison import Totals
 from pipeline.services.service import Service
 from pipeline.services.traffic.incidents import Incident
+from pipeline.services.traffic.window import DAY
 
-_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
+_UNITS = (("d", DAY), ("h", 3_600), ("min", 60), ("s", 1))
 
 
 def period(times: Mapping[str, Any]) -> str:

@@ -13,9 +13,7 @@ from pipeline.core.step import Engine, Step
 from pipeline.core.storage.layout import part_name
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
-from pipeline.services.routes.application import Routes
 from pipeline.services.steps.learn_routes import read_routes
-from pipeline.services.traffic.by_url import without_strays
 from pipeline.services.traffic.router import Router
 from pipeline.services.traffic.tallies import tally
 
@@ -52,8 +50,7 @@ class Assign(Step[UrlFile, Assigned]):
     routes: list[str]
 
     def map(self, item: UrlFile) -> Iterator[Assigned]:
-        traffic = without_strays(self.workspace.read_table(item.file), self._applications)
-        assignments, numbers = self._router.assign(traffic)
+        assignments, numbers = self._router.assign(self.workspace.read_table(item.file))
         folder, counted = f"assigned-{self.key}", pc.value_counts(numbers)
         written = self.workspace.write_table(
             f"{folder}/{item.number}.arrow", pa.Table.from_struct_array(counted)
@@ -70,12 +67,8 @@ class Assign(Step[UrlFile, Assigned]):
         return item.size
 
     @cached_property
-    def _applications(self) -> dict[str, Routes]:
-        return read_routes(self.workspace, self.routes)
-
-    @cached_property
     def _router(self) -> Router:
-        return Router(self._applications)
+        return Router(read_routes(self.workspace, self.routes))
 
 
 def assign_urls(engine: Engine, step: Assign, urls: Files) -> Assigned:

@@ -16,12 +16,10 @@ from pipeline.core.storage.layout import part_name
 from pipeline.core.storage.seals import Files
 from pipeline.core.storage.workspace import Workspace
 from pipeline.services.logs.host_map import HostMap
-from pipeline.services.routes.application import Routes
 from pipeline.services.service import Service
 from pipeline.services.steps.assign_urls import Assigned
 from pipeline.services.steps.learn_routes import Learnt, read_routes
 from pipeline.services.traffic import series
-from pipeline.services.traffic.by_url import known_or_default
 from pipeline.services.traffic.incidents import Incident, find_incidents
 from pipeline.services.traffic.requests import Cut
 from pipeline.services.traffic.router import Router
@@ -62,10 +60,7 @@ class Measure(Step[list[Cut], Measured]):
             nonlocal period
             for requests in (each for cut in cuts for each in cut.read(self.workspace, self.hosts)):
                 period += requests.period
-                logged = requests.applications
-                names = known_or_default(logged.dictionary, self._applications)
-                applications = pa.DictionaryArray.from_arrays(logged.indices, names, safe=False)
-                routes, _ = self._router.route(applications, requests.urls)
+                routes, _ = self._router.route(requests.applications, requests.urls)
                 cells = (routes * self.buckets.count).take(requests.places)
                 cells += self.buckets.of(requests.times)
                 yield requests.tallies(cells).summed().table()
@@ -116,12 +111,8 @@ class Measure(Step[list[Cut], Measured]):
         return Tallies.of(fold(merge, tables, self.block_bytes // 4))
 
     @cached_property
-    def _applications(self) -> dict[str, Routes]:
-        return read_routes(self.workspace, self.routes)
-
-    @cached_property
     def _router(self) -> Router:
-        return Router(self._applications)
+        return Router(read_routes(self.workspace, self.routes))
 
 
 def _records(rows: pa.Table, keys: np.ndarray) -> Iterator[Record]:

@@ -11,9 +11,9 @@ from pipeline.core.keys import Settings
 from pipeline.core.tasks.builds import build_memory, once
 from pipeline.core.tasks.options import Option, Text
 from pipeline.errors import UsageError
-from pipeline.services.traffic.window import END_OF_TIME, NO_TIME, Window
+from pipeline.services.traffic.window import DAY, END_OF_TIME, NO_TIME, Window
 
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 _LENGTH = re.compile(r"(\d{1,9}) ?(min|[smhdw])")
 
 
@@ -74,7 +74,7 @@ class Timing(Settings):
         if not (self.since or self.until):
             return Window()
         now = once(build_memory(), "minute", lambda: time.time() // 60 * 60)
-        end = datetime.combine(day, datetime.min.time(), UTC).timestamp() + 86_400 if day else now
+        end = datetime.combine(day, datetime.min.time(), UTC).timestamp() + DAY if day else now
 
         def seconds(moment: str) -> int:
             age = _seconds_in(moment)

@@ -13,7 +13,7 @@ from pipeline.services.routes.application import Routes
 from pipeline.services.routes.matcher import Matcher
 from pipeline.services.routes.model import Route
 from pipeline.services.service import UNMATCHED, UNMATCHED_NAME, Parameter, Service
-from pipeline.services.traffic.by_url import pair_up
+from pipeline.services.traffic.by_url import known_or_default, pair_up, without_strays
 from pipeline.services.traffic.figures import describe
 from pipeline.services.traffic.tallies import Tallies, run_bounds
 
@@ -36,23 +36,24 @@ class Router:
             {name: own.declared.regexes for name, own in self._routes.items()},
         )
 
-    def route(self, applications: pa.Array, urls: pa.Array) -> tuple[Int64s, pa.Array]:
+    def route(self, hosts: pa.Array, urls: pa.Array) -> tuple[Int64s, pa.Array]:
         """The number of each URL's route, and the URL as it is reported.
 
-        `applications` is a dictionary array.
+        `hosts` is a dictionary array. One that is no application counts as the default one.
         """
+        names = known_or_default(hosts.dictionary, self._routes)
+        applications = pa.DictionaryArray.from_arrays(hosts.indices, names, safe=False)
         positions, reported = self._matcher.assign(applications, urls)
         # The dictionary may have names that no URL in the window does.
-        firsts = np.array(
-            [self._first.get(name, 0) for name in applications.dictionary.to_pylist()]
-        )
-        return firsts[applications.indices.to_numpy()] + positions, reported
+        firsts = np.array([self._first.get(name, 0) for name in names.to_pylist()])
+        return firsts[hosts.indices.to_numpy()] + positions, reported
 
     def assign(self, traffic: pa.Table) -> tuple[pa.Table, Int64s]:
         """The assignments of some traffic, and the number of each one's route.
 
         It must hold every query of each of its paths, as some of them become one URL.
         """
+        traffic = without_strays(traffic, self._routes)
         names, name_of = intern(column(traffic, "application"))
         applications = pa.DictionaryArray.from_arrays(name_of, names)
         counts = column(traffic, "counts")
